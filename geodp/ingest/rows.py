@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from geodp.domain.arrays import Floats, Ints
+from geodp.domain.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -40,6 +40,11 @@ class Rows:
         Int64: how many people the row stands for; negative where that is unreadable.
     time
         ``datetime64[s]`` on the wall clock of the declared time zone; NaT where unreadable.
+    ambiguous
+        Which rows hold a value that can be read in several ways, such as 01/02/2024. The value
+        itself is given as unreadable.
+    possible_times
+        Shape (rows, readings), like ``time``: what each ambiguous time could mean, else NaT.
     """
 
     x: Floats
@@ -48,6 +53,8 @@ class Rows:
     people: Ints | None = None
     time: NDArray[np.datetime64] | None = None
     category: "pa.Array | None" = None
+    ambiguous: Bools | None = None
+    possible_times: NDArray[np.datetime64] | None = None
 
 
 @dataclass(frozen=True)
