@@ -5,14 +5,13 @@ ValueError.
 """
 
 import math
-import os
 from dataclasses import fields, is_dataclass
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from geodp.domain.arrays import Ints
+from geodp.domain.arrays import Ints, Rects
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT
 from geodp.domain.lattice import Lattice
@@ -20,7 +19,7 @@ from geodp.domain.limits import MAX_DEPTH, MAX_GENERATIONS, MAX_NODES, MAX_SLICE
 from geodp.domain.manifest import FATES, Manifest
 from geodp.domain.partition import MAX_CHILDREN
 from geodp.domain.unit import KINDS, NEIGHBOURS, PERIODS
-from geodp.release.tree import Tree
+from geodp.release.tree import Shape, Tree
 
 _CHUNK = 1 << 13  # Keeps the working arrays in cache.
 
@@ -53,22 +52,33 @@ def check_tree(tree: Tree, lattice: Lattice) -> None:
     _require(
         np.array_equal(rects[:1], lattice.whole) and 0 <= rects.min() <= rects.max() <= lattice.side
     )
-    # A rectangle's mark is the integral over it of a secret random function, so marks add up
-    # where children tile their parent, and almost never where they overlap or stray.
-    keys, marks = np.frombuffer(os.urandom(16), np.uint64), np.empty(len(rects), np.uint64)
-    for start in range(0, len(rects), _CHUNK):
-        x0, y0, x1, y1 = lines = np.ascontiguousarray(rects[start : start + _CHUNK].T)
-        _require(np.all((x0 < x1) & (y0 < y1)))
-        mixed = lines.astype(np.uint64) * (keys[0] | 1)
-        mixed ^= mixed >> 29
-        mixed *= keys[1] | 1
-        mixed ^= mixed >> 32
-        marks[start : start + _CHUNK] = (mixed[2] - mixed[0]) * (mixed[3] - mixed[1])
-    for nodes, offsets, heads in shape.generations:
-        _require(np.array_equal(np.add.reduceat(marks[nodes], offsets), marks[heads]))
+    _check_tiling(rects, shape)
     _require(tree.counts.min() > -1e30 and tree.counts.max() < 1e30)
     _require(tree.variances.min() > 0 and tree.variances.max() < np.inf)
     _require(tree.doubts.min() >= 0 and tree.doubts.max() < np.inf)
+
+
+def _check_tiling(rects: Rects, shape: Shape) -> None:
+    """Children must tile their parent.
+
+    If every child is inside its parent and no siblings overlap, then the leaves are disjoint.
+    Their areas then add up to the root's only if no family leaves a gap.
+    """
+    for start in range(1, len(rects), _CHUNK):
+        span = slice(start, start + _CHUNK + MAX_CHILDREN)  # Takes in the last node's siblings.
+        parents = shape.parents[span]
+        x0, y0, x1, y1 = np.ascontiguousarray(rects[span].T)
+        west, south, east, north = np.ascontiguousarray(rects.take(parents, axis=0).T)
+        _require(np.all((west <= x0) & (x0 < x1) & (x1 <= east)))
+        _require(np.all((south <= y0) & (y0 < y1) & (y1 <= north)))
+        for apart in range(1, MAX_CHILDREN):
+            a, b = slice(-apart), slice(apart, None)
+            if not (siblings := parents[a] == parents[b]).any():
+                break
+            overlap = (x0[a] < x1[b]) & (x0[b] < x1[a]) & (y0[a] < y1[b]) & (y0[b] < y1[a])
+            _require(not np.any(siblings & overlap))
+    areas = (rects[:, 2] - rects[:, 0]).astype(np.int64) * (rects[:, 3] - rects[:, 1])
+    _require(areas @ shape.is_leaf == areas[0])
 
 
 def _conforms(value: Any, annotation: Any) -> bool:
