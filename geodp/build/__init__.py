@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 from geodp.accounting.ledger import Ledger
-from geodp.build.first_look import concern
+from geodp.build.first_look import concerns
 from geodp.build.pipeline import build, check
 from geodp.domain.job import Job
 from geodp.release.release import Release
@@ -51,6 +51,6 @@ def privatize(points: Any, **options: Any) -> Release:
     50000.0
     """
     release = build(points, Job.from_options(**options), ledger=Ledger())
-    if message := concern(release.manifest):
+    for message in concerns(release.manifest):
         warnings.warn(message, stacklevel=2)
     return release

@@ -1,5 +1,7 @@
 """The paid first stage that stops a misread before it costs the whole budget."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +14,14 @@ from geodp.domain.errors import MisreadError
 from geodp.domain.manifest import FATES, Manifest
 from geodp.domain.unit import Unit
 
-# Each further look is taken only if the one before could not tell the kept units from none.
+# Each further look is taken only if the one before left the file's health in doubt.
 _SHARES = (WHOLE // 100, WHOLE // 25, WHOLE // 10)
 # Four causes in three looks: a file with nothing wrong is stopped under once in a million.
 _FALSE_ALARM = 8e-8
 # The chance that a misread too small to raise the alarm is denied a closer look.
 _FALSE_CALM = 2e-4
+# The chance that a file with no ambiguous value pays for a closer look at them.
+_FALSE_SUSPICION = 5e-3
 
 _OUTNUMBERED = {"swapped": 2, "unusable": 100}
 _CAUSES = {
@@ -29,6 +33,10 @@ _CAUSES = {
     "unusable": "have no usable coordinates or time. Check the columns that are read; "
     "`geodp inspect` names the causes.",
 }
+_AMBIGUOUS = (
+    "hold a value that can be read in several ways. Pass --date-order for dates such as "
+    "01/02/2024, or --decimal for numbers such as 1,000; `geodp inspect` shows which it is."
+)
 
 
 class Look(NamedTuple):
@@ -40,37 +48,45 @@ class Look(NamedTuple):
 
 
 def first_look(purse: Purse, census: Census, unit: Unit) -> Look:
-    """Count units by fate. Raise MisreadError if next to none are kept while many are not."""
+    """Count units by fate. Raise MisreadError if many are ambiguous, or next to none are kept.
+
+    Units with no readable time belong to none of the declared periods, and every daily build would
+    count them again. So only the last look does, which is taken when hardly anything is kept.
+    """
     for share in _SHARES:
-        noisy = purse.fates("first look", share, census)
-        *votes, without_id = noisy.tolist()
-        fates = dict(zip(FATES, votes, strict=True))
+        last = share == _SHARES[-1]
+        noisy = purse.fates("first look", share, census, undated=last)
+        fates = dict(zip(FATES, noisy.tolist(), strict=True))
+        margin = partial(purse.calibration.margin, share)
         kept, cause = max(fates["kept"], 0), max(_CAUSES, key=fates.__getitem__)
-        lost, alarm = fates[cause], purse.calibration.margin(share, _FALSE_ALARM)
+        lost, alarm = fates[cause], margin(_FALSE_ALARM)
+        if fates["ambiguous"] > alarm:
+            raise MisreadError(f"About {fates['ambiguous']:,} {unit.plural} {_AMBIGUOUS}")
         # Narrow bounds in a wide file are no mistake, so being outside must be overwhelming.
-        overwhelming = max(5 * kept, alarm) if share == _SHARES[-1] else 100 * alarm
+        overwhelming = max(5 * kept, alarm) if last else 100 * alarm
         outnumbered = lost - alarm > _OUTNUMBERED.get(cause, np.inf) * max(kept, 1)
         if outnumbered or (kept <= alarm and lost > overwhelming):
             raise MisreadError(
                 f"Next to nothing was kept: about {lost:,} {unit.plural} {_CAUSES[cause]}"
             )
-        if kept > (alarm if lost > alarm else purse.calibration.margin(share, _FALSE_CALM)):
+        clearly_kept = kept > (alarm if lost > alarm else margin(_FALSE_CALM))
+        if clearly_kept and fates["ambiguous"] <= margin(_FALSE_SUSPICION):
             break
-        # Rows with no id could all be one person's, whom this noise would not hide. So their
-        # number is never told, and matters only when there is nobody else.
-        if unit.kind == "person" and without_id > overwhelming:
-            raise MisreadError(
-                "Next to nothing was kept: most rows have no id. Check the --user column; "
-                "`geodp inspect` shows how it reads."
-            )
-    margin = round(purse.calibration.margin(share, 0.025))
-    return Look(fates, margin, (noisy[:1], np.array([purse.calibration.variance(share)])))
+    variance = np.array([purse.calibration.variance(share)])
+    return Look(fates, round(margin(0.025)), (noisy[:1], variance))
 
 
-def concern(manifest: Manifest) -> str | None:
-    """A warning if a build went on though many units were unusable or swapped."""
-    fates = manifest.fates
+def concerns(manifest: Manifest) -> Iterator[str]:
+    """Warnings for a build that went on though its first look found something amiss."""
+    fates, margin, plural = manifest.fates, manifest.fates_margin, manifest.unit.plural
     for cause in ("swapped", "unusable"):
-        if fates[cause] > max(5 * manifest.fates_margin, fates["kept"] / 10):
-            return f"About {fates[cause]:,} {manifest.unit.plural} {_CAUSES[cause]}"
-    return None
+        if fates[cause] > max(5 * margin, fates["kept"] / 10):
+            yield f"About {fates[cause]:,} {plural} {_CAUSES[cause]}"
+    if fates["ambiguous"] > 3 * margin:
+        yield f"About {fates['ambiguous']:,} {plural} were left out: they {_AMBIGUOUS}"
+    if fates["kept"] <= margin:
+        ids = " Rows with no id are not counted." if manifest.unit.kind == "person" else ""
+        yield (
+            f"Too few {plural} were kept to tell from none, so the map may be noise alone.{ids} "
+            "`geodp inspect` shows what the input holds."
+        )

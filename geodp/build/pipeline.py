@@ -123,7 +123,8 @@ class _Build:
     def bounds(self) -> Bounds:
         if not self.job.area.private:
             return self.job.area.bounds or self.public.region_bounds()
-        with self._gather(Scope(WORLD, self.job.unit, max_points=1)) as gathered:
+        scope = Scope(WORLD, self.job.unit, max_points=1, slices=self.slices, pooled=True)
+        with self._gather(scope) as gathered:
             self.account.pay()
             return find_bounds(self.purse, gathered.tally(1), self.source.crs)
 

@@ -100,15 +100,9 @@ def _check_output(output: Path, overwrite: bool) -> None:
 
 def _warnings(release: "Release") -> Iterator[str]:
     from geodp.accounting.statement import weakness
-    from geodp.build.first_look import concern
+    from geodp.build.first_look import concerns
 
-    manifest = release.manifest
-    yield from filter(None, [concern(manifest), weakness(manifest.budget)])
-    if manifest.fates["kept"] <= manifest.fates_margin:
-        yield (
-            f"Too few {manifest.unit.plural} were kept to tell from none, so the map may be noise "
-            "alone. `geodp inspect` shows what the input holds."
-        )
+    yield from filter(None, [*concerns(release.manifest), weakness(release.manifest.budget)])
 
 
 def _rescue(release: "Release") -> str:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from operator import index
 from statistics import NormalDist
 
 from geodp.curator.noise import Noise
@@ -33,7 +34,7 @@ class Calibration:
 
     def part(self, share: int) -> Fraction:
         """The ε or μ that a share buys."""
-        fraction = Fraction(share, WHOLE)
+        fraction = Fraction(index(share), WHOLE)  # A NumPy integer would overflow.
         return self.strength * (1 / root_above(1 / fraction) if self.gaussian else fraction)
 
     def pure_epsilon(self, share: int) -> Fraction:
@@ -42,7 +43,7 @@ class Calibration:
 
     def scale(self, share: int, sensitivity: Fraction | int = 1) -> Fraction:
         """The Laplace scale for an L1 sensitivity, or the Gaussian σ for an L2 sensitivity."""
-        scale = sensitivity / self.part(share)
+        scale = _exact(sensitivity) / self.part(share)
         if scale > _LARGEST_SCALE:
             raise GeodpError(
                 "The budget per point is too small to measure anything. Raise the budget or "
@@ -75,4 +76,9 @@ class Calibration:
 
 def root_above(value: Fraction | int) -> Fraction:
     """A fraction at most 2**-24 above the square root of ``value``, and never below it."""
-    return Fraction(math.isqrt(math.ceil(value * 4**24) - 1) + 1, 2**24)
+    return Fraction(math.isqrt(math.ceil(_exact(value) * 4**24) - 1) + 1, 2**24)
+
+
+def _exact(value: Fraction | int) -> Fraction:
+    """The same number on Python's integers, which unlike NumPy's cannot overflow."""
+    return Fraction(index(value.numerator), index(value.denominator))

@@ -15,11 +15,12 @@ class Tally(Protocol):
 class Census(Protocol):
     """The privacy units of an input. In each method, one unit adds one to at most one entry."""
 
-    def fates(self) -> Ints:
-        """Units by fate, in the order of ``FATES``. A person votes with one random row."""
+    def fates(self, undated: bool = False) -> Ints:
+        """Units by fate, in the order of ``FATES``. A person votes with one random row.
 
-    def rows_without_id(self) -> int:
-        """Where the unit is a person: the rows that belong to no unit, and so have no fate."""
+        Where periods are declared, units with no readable time lie in none of them. They are left
+        out unless ``undated`` asks for them, and then count as unusable.
+        """
 
     def people_by_rows(self, edges: Ints) -> Ints:
         """Entry i: the people whose number of usable rows is in ``[edges[i], edges[i + 1])``.

@@ -47,9 +47,9 @@ class Purse:
     def remaining(self) -> int:
         return WHOLE - sum(self._stages.values())
 
-    def fates(self, stage: str, share: int, census: Census) -> Ints:
-        """Noisy numbers of units by fate, then of rows with no id. A unit moves one by one."""
-        return self._count_units(stage, share, np.r_[census.fates(), census.rows_without_id()])
+    def fates(self, stage: str, share: int, census: Census, undated: bool = False) -> Ints:
+        """Noisy numbers of units by fate. A unit moves one of them by one."""
+        return self._count_units(stage, share, census.fates(undated))
 
     def people_by_rows(self, stage: str, share: int, census: Census, marks: Ints) -> Floats:
         """Noisy numbers of people at each mark, a number of rows; the marks ascend from 1.
@@ -79,7 +79,7 @@ class Purse:
     ) -> Iterator[Curator]:
         """One curator for each slice, for tallies made under the limit ``max_points``."""
         self._spend(stage, share)
-        per_point = self._calibration.part(share) / max_points
+        per_point = self._calibration.part(share) / int(max_points)
         calibration = Calibration(per_point, self._calibration.gaussian)
         return (Curator(tally, lattice, calibration, self._noise, total) for tally in tallies)
 

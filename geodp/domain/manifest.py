@@ -9,8 +9,12 @@ from geodp.domain.lattice import Lattice
 from geodp.domain.unit import Unit
 from geodp.version import __version__
 
-FATES = ("kept", "unusable", "outside", "swapped")
-"""What became of a privacy unit. ``swapped``: outside, but inside with x and y exchanged."""
+FATES = ("kept", "unusable", "outside", "swapped", "ambiguous")
+"""What became of a privacy unit.
+
+``swapped``: outside, but inside with x and y exchanged. ``ambiguous``: it holds a value that can be
+read in several ways. Releases of format 1 lack the last.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,8 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.manifest import FATES
 from geodp.ingest.limit import limit_people
 from geodp.ingest.local import SCHEDULERS, local_runner
+from geodp.ingest.places import FATE_CODES, UNDATED, UNUSABLE
+from geodp.ingest.progress import show_on_terminal
 from geodp.ingest.rows import Part, Source
 from geodp.ingest.scan import scan_people, scan_rows
 from geodp.ingest.scope import Scope
@@ -52,7 +54,9 @@ def gather(
         Whether to show progress bars, if standard error is a terminal.
     """
     with _runner(scheduler, progress) as runner:
-        yield Gathered(runner, source.parts, scope)
+        gathered = Gathered(runner, source.parts, scope)
+        gathered.show_uncounted_rows()
+        yield gathered
 
 
 class Gathered:
@@ -73,17 +77,26 @@ class Gathered:
         else:
             self._counted = self._read(parts, scan_rows, scope)
             surveys = [done.summary for done in self._counted]
-        self._fates = np.zeros(len(FATES), np.int64)
+        self._fates = np.zeros(FATE_CODES, np.int64)
         self._rows_without_id = sum(survey.rows_without_id for survey in surveys)
         for survey in surveys:
             self._fates += survey.fates
             self._people.update(survey.people)
 
-    def fates(self) -> Ints:
-        return self._fates.copy()
+    def fates(self, undated: bool = False) -> Ints:
+        fates = self._fates[: len(FATES)].copy()
+        fates[-UNUSABLE] += self._fates[-UNDATED] if undated else 0
+        return fates
 
-    def rows_without_id(self) -> int:
-        return self._rows_without_id
+    def show_uncounted_rows(self) -> None:
+        """Tell of rows that belong to no unit or period, whose number no noise would protect."""
+        if self._rows_without_id:
+            show_on_terminal(
+                f"{self._rows_without_id:,} rows have no id or are broken, and are left out."
+            )
+        if undated := self._fates[-UNDATED]:
+            plural = self._scope.unit.plural
+            show_on_terminal(f"{undated:,} {plural} have no readable time, and are left out.")
 
     def people_by_rows(self, edges: Ints) -> Ints:
         people = self._people if self._per_person else {1: self._fates[FATES.index("kept")]}

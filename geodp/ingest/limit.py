@@ -19,9 +19,9 @@ from numpy import uint64
 
 from geodp.compiled import Kernel
 from geodp.domain.arrays import Ints
-from geodp.domain.manifest import FATES
 from geodp.ingest.cells import CellCounter, block_sizes
 from geodp.ingest.chance import Words, random_words
+from geodp.ingest.places import AMBIGUOUS, FATE_CODES
 from geodp.ingest.scope import Scope
 from geodp.ingest.shuffle import Visits, read_visits, scramble, scramble_salt, take_buckets
 from geodp.ingest.spill import Block, loaded
@@ -38,7 +38,7 @@ _SLOTS_PER_PERSON = 4
 class Survey:
     """What a task found: votes by fate, people by usable rows, and the sizes of its blocks."""
 
-    fates: Ints = field(default_factory=lambda: np.zeros(len(FATES), np.int64))
+    fates: Ints = field(default_factory=lambda: np.zeros(FATE_CODES, np.int64))
     people: Counter[int] = field(default_factory=Counter)
     sizes: list[int] = field(default_factory=list)
     rows_without_id: int = 0
@@ -103,7 +103,7 @@ class Roll:
         self.room = room
         self._slots = np.zeros(_SLOTS_PER_PERSON * room, np.uint32)  # A person's number plus 1.
         self._ids = np.empty((room, 2), np.int64)
-        self._rows = np.zeros((room, len(FATES)), np.int64)
+        self._rows = np.zeros((room, FATE_CODES), np.int64)
 
     def _grow(self) -> None:
         (low, high), rows = self._ids[: self._size].T.copy(), self.rows
@@ -172,8 +172,11 @@ def _enrol(
 
 @Kernel
 def _vote(rows: Ints, words: Words, fates: Ints) -> None:
-    """Add the fate of one random row of each person."""
+    """Add the fate of one random row of each person, or of an ambiguous one if they have any."""
     for person in range(len(rows)):
+        if rows[person, -AMBIGUOUS]:
+            fates[-AMBIGUOUS] += 1
+            continue
         total = 0
         for fate in range(len(fates)):
             total += rows[person, fate]

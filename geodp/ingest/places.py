@@ -1,6 +1,7 @@
 """The fate of each row, which depends on that row alone.
 
-A row's *code* is the key of its cell if it is kept, else minus its fate's place in ``FATES``.
+A row's *code* is the key of its cell if it is kept, else minus its fate's place in ``FATES``,
+or ``UNDATED`` or ``OTHER_PERIOD``.
 """
 
 from functools import lru_cache
@@ -21,7 +22,17 @@ from geodp.ingest.scope import Scope
 if TYPE_CHECKING:
     import pyarrow as pa
 
-UNUSABLE, OUTSIDE, SWAPPED = (-FATES.index(fate) for fate in ("unusable", "outside", "swapped"))
+UNUSABLE, OUTSIDE, SWAPPED, AMBIGUOUS = (
+    -FATES.index(fate) for fate in ("unusable", "outside", "swapped", "ambiguous")
+)
+UNDATED = -len(FATES)
+"""Periods are declared, and the row's time cannot be read."""
+OTHER_PERIOD = UNDATED - 1
+"""The row lies outside the declared periods, and must be dropped before anything is counted."""
+FATE_CODES = 1 - UNDATED
+
+MOST_PEOPLE_IN_A_ROW = 10**10
+"""More than are alive. A larger count is unusable, and cannot make a sum overflow."""
 
 _FURTHEST_LONGITUDE = 720  # Past this lie placeholders such as -999, which must not wrap.
 _TABLE_BITS = 16
@@ -37,11 +48,32 @@ def place(rows: Rows, crs: str, scope: Scope) -> Ints:
         else:
             assert rows.time is not None
             index = scope.slices.of_times(rows.time)
-        sliced = np.where(index < 0, OUTSIDE, codes + index * scope.lattice.side**2)
-        codes = np.where(codes < 0, codes, sliced)
+        stride = 0 if scope.pooled else scope.lattice.side**2
+        codes = np.where(codes < 0, codes, np.where(index < 0, OUTSIDE, codes + index * stride))
     if rows.time is not None:
         codes[np.isnat(rows.time)] = UNUSABLE
+    if rows.people is not None:
+        codes[(rows.people < 0) | (rows.people > MOST_PEOPLE_IN_A_ROW)] = UNUSABLE
+    if rows.ambiguous is not None:
+        codes[rows.ambiguous] = AMBIGUOUS
+    if scope.slices and scope.slices.kind == "range":
+        _mark_other_periods(rows, index, scope.slices, codes)
     return codes
+
+
+def _mark_other_periods(rows: Rows, index: Ints, periods: Slices, codes: Ints) -> None:
+    """Whatever else is wrong with a row, a build about some periods must not count other ones.
+
+    A row with an ambiguous date stays ambiguous if one of its readings is in the periods. It has
+    at most three, so disjoint builds together spend at most three first looks on it.
+    """
+    assert rows.time is not None
+    undated = np.isnat(rows.time)
+    codes[index < 0] = OTHER_PERIOD
+    codes[undated] = UNDATED
+    if rows.possible_times is not None:
+        codes[undated & ~np.isnat(rows.possible_times).all(axis=1)] = OTHER_PERIOD
+        codes[undated & (periods.of_times(rows.possible_times) >= 0).any(axis=1)] = AMBIGUOUS
 
 
 def _place_points(x: Floats, y: Floats, crs: str, scope: Scope) -> Ints:

@@ -1,8 +1,14 @@
-"""Progress bars, for a terminal only: in a log they would tell the size of the input."""
+"""Progress bars and exact notes, for a terminal only: in a log they would be a leak."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+
+def show_on_terminal(note: str) -> None:
+    """Print an exact fact about the input, unless standard error goes to a file or a pipe."""
+    if sys.stderr.isatty():
+        print(f"Not private, do not publish: {note} `geodp inspect` tells more.", file=sys.stderr)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from geodp.domain.manifest import FATES
 from geodp.ingest.cells import CellCounter, block_sizes
 from geodp.ingest.ids import Ids, canonical_ids, hash_key, within_periods
 from geodp.ingest.limit import Survey
-from geodp.ingest.places import UNUSABLE, place
+from geodp.ingest.places import MOST_PEOPLE_IN_A_ROW, OTHER_PERIOD, place
 from geodp.ingest.rows import Part, Rows
 from geodp.ingest.scope import Scope
 from geodp.ingest.shuffle import Bucketer
@@ -19,9 +19,6 @@ from geodp.ingest.tasks import Desk
 
 BATCH_ROWS = 1 << 16
 """Few enough for the cache, and enough that threads seldom wait for the GIL."""
-
-MOST_PEOPLE_IN_A_ROW = 10**10
-"""More than are alive. A larger count is unusable, and cannot make a sum overflow."""
 
 
 def scan_rows(
@@ -32,12 +29,10 @@ def scan_rows(
     for rows, codes in _placed(parts, inputs, scope, desk):
         weights = rows.people
         if weights is not None:
-            unreadable = (weights < 0) | (weights > MOST_PEOPLE_IN_A_ROW)
-            codes[unreadable] = UNUSABLE
-            weights = np.where(unreadable, 1, weights)
+            weights = np.where((weights < 0) | (weights > MOST_PEOPLE_IN_A_ROW), 1, weights)
         if codes.min() < 0:
             kept = codes >= 0
-            lost = np.flatnonzero(~kept)
+            lost = np.flatnonzero(~kept & (codes != OTHER_PERIOD))
             np.add.at(survey.fates, -codes[lost], 1 if weights is None else weights[lost])
             codes, weights = codes[kept], None if weights is None else weights[kept]
         survey.fates[FATES.index("kept")] += len(codes) if weights is None else weights.sum()
@@ -58,9 +53,10 @@ def scan_people(
         if scope.unit.per is not None:
             assert rows.time is not None
             ids = within_periods(ids, rows.time, scope.unit.per)
-        if not ids.known.all():
-            known = np.flatnonzero(ids.known)
-            survey.rows_without_id += len(codes) - len(known)
+        in_periods = codes != OTHER_PERIOD
+        if not (counted := ids.known & in_periods).all():
+            known = np.flatnonzero(counted)
+            survey.rows_without_id += np.count_nonzero(in_periods) - len(known)
             high = None if ids.high is None else ids.high[known]
             ids, codes = Ids(ids.low[known], high, ids.known[known]), codes[known]
         bucketer.add(ids, codes)

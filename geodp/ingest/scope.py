@@ -29,6 +29,8 @@ class Scope:
     ----------
     max_points
         The limit per person, if it is known before the data is read.
+    pooled
+        Whether the rows of all slices are counted as one.
     """
 
     lattice: Lattice
@@ -36,10 +38,11 @@ class Scope:
     max_points: int | None = None
     mask: Region | None = None
     slices: Slices | None = None
+    pooled: bool = False
 
     @property
     def slice_count(self) -> int:
-        return len(self.slices.labels) if self.slices else 1
+        return len(self.slices.labels) if self.slices and not self.pooled else 1
 
     @property
     def key_count(self) -> int:

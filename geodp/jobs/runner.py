@@ -135,7 +135,7 @@ def _carry_out(file: JobFile, plan: Plan, receipt: Receipt) -> None:
 
 def _build(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
     from geodp.build import build
-    from geodp.build.first_look import concern
+    from geodp.build.first_look import concerns
 
     _apply_cap(file, dry_run=False)
     log.info("Building %s with %s for %s.", file.release, file.job.budget, file.job.unit)
@@ -146,7 +146,7 @@ def _build(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
         receipt.options, receipt.release = plan.options, digest(draft)
         receipt.save(file.release)
     log.info("Wrote %s: about %s points (noisy).", file.release, f"{max(release.total, 0):,.0f}")
-    if message := concern(release.manifest):
+    for message in concerns(release.manifest):
         log.warning("%s", message)
     return release
 

@@ -30,7 +30,8 @@ def check_manifest(manifest: Manifest, nodes: Any) -> None:
     _require(0 <= manifest.lattice.depth <= MAX_DEPTH and manifest.max_points >= 1)
     _require(max(manifest.lattice.scale) < 1e100)
     _require(manifest.lattice.geographic or manifest.lattice.crs != LONLAT)
-    _require(len(set(manifest.slices)) == len(manifest.slices) and tuple(manifest.fates) == FATES)
+    _require(len(set(manifest.slices)) == len(manifest.slices))
+    _require(tuple(manifest.fates) in (FATES, FATES[:-1]))
     _require(manifest.kept_share is None or 1e-30 < manifest.kept_share <= 1)
     _require(0 <= manifest.scale_error < 1e30)
     unit = manifest.unit

@@ -14,9 +14,8 @@ ROW = Unit(kind="row")
 
 
 class Units:
-    def __init__(self, kept=0, unusable=0, outside=0, swapped=0):
-        self.fates = lambda: np.array([kept, unusable, outside, swapped])
-        self.rows_without_id = lambda: 0
+    def __init__(self, kept=0, unusable=0, outside=0, swapped=0, ambiguous=0):
+        self.fates = lambda undated: np.array([kept, unusable, outside, swapped, ambiguous])
 
 
 @pytest.mark.parametrize("budget", [Budget(epsilon=1), Budget(mu=0.3)], ids=str)
@@ -27,6 +26,7 @@ class Units:
         (Units(swapped=50_000, kept=9_000), "exchanged"),
         (Units(outside=1000), "outside the bounds, the region"),
         (Units(unusable=10**7, kept=20_000), "no usable"),
+        (Units(ambiguous=1500, kept=20_000), "--date-order"),
     ],
 )
 def test_misreads_are_stopped_and_named(units, cause, budget, rng):
@@ -42,16 +42,20 @@ def test_misreads_are_stopped_and_named(units, cause, budget, rng):
     [
         (Units(), 0.85),
         (Units(kept=3), 0.85),
+        (Units(kept=5000, ambiguous=1), 0.85),
         (Units(kept=400, outside=7000), 0.85),
         (Units(kept=5000, outside=10**8), 0.99),
         (Units(kept=5000, unusable=5000, swapped=100), 0.99),
     ],
 )
 def test_honest_files_go_on(units, least_left, rng):
+    left = []
     for _ in range(200):
         purse = Purse(Budget(epsilon=1), ROW, Noise(rng.bytes))
         first_look(purse, units, ROW)
-        assert purse.remaining >= least_left * WHOLE
+        left.append(purse.remaining)
+    assert min(left) >= 0.85 * WHOLE
+    assert np.quantile(left, 0.05) >= least_left * WHOLE
 
 
 @pytest.mark.parametrize(
@@ -101,10 +105,20 @@ def test_python_users_are_warned_of_many_unusable_rows():
         geodp.privatize(trips, bounds=BOUNDS, epsilon=1, unit="row", mechanism="identity")
 
 
-def test_a_blank_id_column_stops_the_build(seeded_build):
+def test_a_blank_id_column_is_warned_of():
     trips = city_trips(2000).assign(person="")
-    with pytest.raises(geodp.MisreadError, match="most rows have no id"):
-        seeded_build(trips, bounds=BOUNDS, epsilon=1, user="person")
+    with pytest.warns(UserWarning, match="Rows with no id are not counted"):
+        geodp.privatize(trips, bounds=BOUNDS, epsilon=1, user="person")
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_rows_with_no_id_stop_nothing_and_show_on_a_terminal_alone(
+    terminal, seeded_build, capsys, monkeypatch
+):
+    trips = city_trips(560).assign(person=[*map(str, range(60)), *[""] * 500])
+    monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
+    seeded_build(trips, bounds=BOUNDS, epsilon=1, user="person", depth=2)
+    assert ("500 rows have no id" in capsys.readouterr().err) == terminal
 
 
 def test_one_person_whose_rows_lack_an_id_does_not_show(seeded_build):

@@ -140,3 +140,11 @@ def test_a_fork_does_not_repeat_noise():
         os._exit(0)
     assert os.read(reader, 512) != noise.laplace(zeros, Fraction(100)).tobytes()
     os.waitpid(child, 0)
+
+
+@pytest.mark.parametrize("gaussian", [False, True])
+def test_numpy_integers_calibrate_like_python_ones(gaussian):
+    calibration = Calibration(Fraction(10**15 + 1, 10**17), gaussian)
+    share, sensitivity = np.int64(333_333), np.int64(2**20 + 1)
+    assert calibration.scale(share, sensitivity) == calibration.scale(333_333, 2**20 + 1)
+    assert root_above(np.int64(2**40)) == 2**20

@@ -38,7 +38,7 @@ def test_each_person_keeps_their_rows_up_to_the_limit(rng, depth, known):
     rows = np.bincount(person, minlength=2000)
     points = split(5, person, rng.integers(0, 2**depth, len(person)), person=person * 2**40)
     with gather(points, scope(depth, "person", max_points=known)) as gathered:
-        assert gathered.fates().tolist() == [(rows > 0).sum(), 0, 0, 0]
+        assert gathered.fates().tolist() == [(rows > 0).sum(), 0, 0, 0, 0]
         by_rows = gathered.people_by_rows(np.array([1, 3, 8]))
         assert by_rows.tolist() == np.histogram(rows, [1, 3, 8, 10**9])[0].tolist()
         kept = per_column(gathered.tally(4)[0], 2000, 2**depth)
@@ -103,15 +103,14 @@ def test_a_person_votes_once_with_a_random_row():
     with gather(points, scope(1, "person")) as gathered:
         fates = gathered.fates()
     assert fates.sum() == 8000
-    for votes, share in zip(fates, [1 / 8, 2 / 8, 5 / 8, 0], strict=True):
+    for votes, share in zip(fates, [1 / 8, 2 / 8, 5 / 8, 0, 0], strict=True):
         assert binomtest(votes, 8000, share).pvalue > CHANCE
 
 
 def test_rows_with_no_id_have_no_vote():
     rows = rows_at([0, 0, 9, 0, 0], [0] * 5, [None, " ", "", "a", "a"])
     with gather(source(rows), scope(0, "person")) as gathered:
-        assert gathered.fates().tolist() == [1, 0, 0, 0]
-        assert gathered.rows_without_id() == 3
+        assert gathered.fates().tolist() == [1, 0, 0, 0, 0]
         assert per_column(gathered.tally(9)[0], 1, 1).tolist() == [2]
 
 
@@ -125,6 +124,6 @@ def test_the_limit_is_for_each_period(rng, per, frequency, prefix):
     unreadable = rows_at([0] * 6, [0] * 6, ids[:1].repeat(6), time=np.full(6, "NaT", "M8[s]"))
     points = source(rows_at(person, person, ids, time=time), unreadable)
     with gather(points, scope(3, "person", per)) as gathered:
-        assert gathered.fates().tolist() == [len(units), 1, 0, 0]
+        assert gathered.fates().tolist() == [len(units), 1, 0, 0, 0]
         kept = per_column(gathered.tally(2)[0], 8, 8)
     assert kept.tolist() == units.clip(upper=2).groupby(level=0).sum().tolist()

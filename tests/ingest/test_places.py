@@ -12,7 +12,7 @@ from geodp.domain.manifest import FATES
 from geodp.domain.slices import Slices
 from geodp.domain.unit import Unit
 from geodp.ingest.gather import gather
-from geodp.ingest.places import place
+from geodp.ingest.places import OTHER_PERIOD, UNDATED, place
 from geodp.ingest.rows import Rows
 from geodp.ingest.scope import Scope
 from tests.ingest.sources import PLANE, rows_at, scope, source, unit_cells
@@ -111,7 +111,12 @@ def test_a_row_needs_a_readable_time_within_a_slice():
     times = np.array(["2024-01-01", "2024-02-01", "2024-03-01", "NaT"], "M8[s]")
     edges = tuple(times[:3].tolist())
     where = scope(1, slices=Slices("range", ("first", "second"), edges))
-    assert place(rows_at([1] * 4, [0] * 4, time=times), PLANE, where).tolist() == [1, 5, -2, -1]
+    assert place(rows_at([1] * 4, [0] * 4, time=times), PLANE, where).tolist() == [
+        1,
+        5,
+        OTHER_PERIOD,
+        UNDATED,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -133,4 +138,4 @@ def test_each_counted_person_votes_and_an_unreadable_count_votes_once():
     people = np.array([5, 0, 7, -1, 2**62, 11])
     rows = rows_at([0, 0, 9, 0, 0, np.nan], [0] * 6, people=people)
     with gather(source(rows), scope(1, "counted")) as gathered:
-        assert gathered.fates().tolist() == [5, 13, 7, 0]
+        assert gathered.fates().tolist() == [5, 13, 7, 0, 0]

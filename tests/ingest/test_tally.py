@@ -34,7 +34,7 @@ def assert_exact(counts, rng, depth, column, row, weights=1):
 def test_counts_equal_brute_force_however_the_rows_are_split(rng, depth, parts):
     column, row = scattered(rng, depth, 6000)
     with gather(split(parts, column, row), scope(depth)) as gathered:
-        assert gathered.fates().tolist() == [6000, 0, 0, 0]
+        assert gathered.fates().tolist() == [6000, 0, 0, 0, 0]
         assert_exact(gathered.tally(1)[0], rng, depth, column, row)
 
 
@@ -85,7 +85,7 @@ def test_a_crowded_cell_is_stored_once(rng):
 @pytest.mark.parametrize("batches", [[], [rows_at([], [], pa.array([], pa.int64()))]])
 def test_an_empty_input_counts_nothing(rng, depth, kind, batches):
     with gather(source(*batches), scope(depth, kind)) as gathered:
-        assert gathered.fates().tolist() == [0, 0, 0, 0]
+        assert gathered.fates().tolist() == [0, 0, 0, 0, 0]
         assert gathered.people_by_rows(np.array([1, 2])).tolist() == [0, 0]
         (counts,) = gathered.tally(3)
         assert counts.count(any_rects(rng, depth, 5)).tolist() == [0] * 5

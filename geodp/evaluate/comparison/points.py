@@ -20,7 +20,6 @@ from geodp.ingest.ids import canonical_ids, hash_key
 from geodp.ingest.places import place
 from geodp.ingest.readers import open_source
 from geodp.ingest.rows import Columns, Part, Rows, Source
-from geodp.ingest.scan import MOST_PEOPLE_IN_A_ROW
 from geodp.ingest.scope import Scope
 
 
@@ -92,7 +91,7 @@ def _held(part: Part) -> Part:
 def _kept(rows: Rows, crs: str, scope: Scope) -> Floats:
     """The x, y and weight of the rows that count, in the lattice's CRS."""
     weights = np.ones(len(rows.x)) if rows.people is None else rows.people
-    kept = (place(rows, crs, scope) >= 0) & (weights > 0) & (weights <= MOST_PEOPLE_IN_A_ROW)
+    kept = (place(rows, crs, scope) >= 0) & (weights > 0)
     if rows.person is not None:
         kept &= canonical_ids(rows.person, hash_key(bytes(32))).known
     x, y = rows.x[kept], rows.y[kept]

@@ -166,7 +166,7 @@ def test_a_limit_per_partition_only(plant, monkeypatch):
 
 
 def test_a_first_stage_that_counts_rows_instead_of_people(plant):
-    def rows(fates, gathered):
+    def rows(fates, gathered, undated):
         counts = fates(gathered)
         counts[0] = gathered.people_by_rows(np.arange(1, 100)) @ np.arange(1, 100)
         return counts
@@ -179,7 +179,7 @@ def test_a_first_stage_that_counts_rows_instead_of_people(plant):
     "tell", [logging.getLogger("geodp.ingest").debug, print], ids=["log", "print"]
 )
 def test_an_exact_count_in_a_log(plant, tell):
-    def chatty(fates, gathered):
+    def chatty(fates, gathered, undated):
         tell(f"dropped {fates(gathered)[1]} rows")
         return fates(gathered)
 
