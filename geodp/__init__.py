@@ -12,7 +12,7 @@ from geodp.mechanisms import CLASS_NAMES, mechanism_class
 from geodp.version import __version__
 
 if TYPE_CHECKING:
-    from geodp.build import privatize
+    from geodp.builder import privatize
     from geodp.release.release import Release
     from geodp.release.release import open_release as open
 
@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "privatize": ("geodp.build", "privatize"),
+    "privatize": ("geodp.builder", "privatize"),
     "open": ("geodp.release.release", "open_release"),
     "Budget": ("geodp.domain.budget", "Budget"),
     "compare": ("geodp.evaluate.comparison", "compare"),

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from geodp.build import build
+from geodp.builder import build
 from geodp.cli import main
-from geodp.curator.calibration import Calibration
-from geodp.curator.curator import Curator
-from geodp.curator.noise import Noise
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.job import Job
-from geodp.domain.lattice import Lattice
+from geodp.trusted.calibration import Calibration
+from geodp.trusted.noise import Noise
+from geodp.trusted.queryable import MapQueryable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -99,13 +99,13 @@ class BruteTally:
 
 
 @pytest.fixture
-def curator_of(rng):
+def queryable_of(rng):
     """Make a curator over a few points, given as (column, row), with seeded noise."""
 
     def make(cells, depth=4, strength=1, gaussian=False, noise=None):
         lattice = Lattice(Bounds(0, 0, 1, 1), depth)
         calibration = Calibration(Fraction(strength), gaussian)
-        return Curator(BruteTally(cells), lattice, calibration, noise or Noise(rng.bytes))
+        return MapQueryable(BruteTally(cells), lattice, calibration, noise or Noise(rng.bytes))
 
     return make
 

@@ -13,8 +13,8 @@ from geodp.atomic import check_writable, output_path
 from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
-from geodp.domain.options import Area, Method, Protection, Running, Slicing
-from geodp.domain.reading import Reading
+from geodp.domain.job.options import Area, Method, Protection, Running, Slicing
+from geodp.domain.job.reading import Reading
 
 if TYPE_CHECKING:
     from geodp.release.release import Release
@@ -67,7 +67,7 @@ def build(
         running=running or Running(),
     )
     from geodp.accounting.ledger import Ledger
-    from geodp.build import pipeline
+    from geodp.builder import pipeline
     from geodp.cli.info import summary
 
     output = output_path(output)
@@ -100,7 +100,7 @@ def _check_output(output: Path, overwrite: bool) -> None:
 
 def _warnings(release: "Release") -> Iterator[str]:
     from geodp.accounting.statement import weakness
-    from geodp.build.first_look import concerns
+    from geodp.builder.first_look import concerns
 
     yield from filter(None, [*concerns(release.manifest), weakness(release.manifest.budget)])
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from geodp.cli.build import flat
-from geodp.domain.options import Area, Protection
-from geodp.domain.reading import Reading
+from geodp.domain.job.options import Area, Protection
+from geodp.domain.job.reading import Reading
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 

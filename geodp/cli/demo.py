@@ -24,7 +24,7 @@ def demo(folder: Path = Path("geodp-demo"), /) -> None:
     folder
         Where to write demo.geodp and demo.png, which replace those of an earlier demo.
     """
-    from geodp.build import build
+    from geodp.builder import build
     from geodp.cli.info import summary
     from geodp.domain.job import Job
     from geodp.sample import BOUNDS, city_trips

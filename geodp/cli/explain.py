@@ -124,9 +124,9 @@ def _km2(area: float | None, bounds: str | None) -> float | None:
         return area
     if area is not None:
         raise GeodpError("--area and --bounds both give the area. Keep one.")
-    from geodp.domain.areas import rect_km2
+    from geodp.domain.axes.lattice import Lattice
     from geodp.domain.bounds import parse_bounds
-    from geodp.domain.lattice import Lattice
+    from geodp.geometry.areas import rect_km2
 
     lattice = Lattice(parse_bounds(bounds), depth=0)
     return float(rect_km2(lattice, lattice.whole)[0])

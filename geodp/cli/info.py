@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from geodp.domain.errors import GeodpError
 
 if TYPE_CHECKING:
-    from geodp.domain.lattice import Lattice
+    from geodp.domain.axes.lattice import Lattice
     from geodp.release.release import Release
 
 

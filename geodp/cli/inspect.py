@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from geodp.domain.reading import Reading
+from geodp.domain.job.reading import Reading
 
 if TYPE_CHECKING:
     from geodp.evaluate.inspection import Cause, Inspection

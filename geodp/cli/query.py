@@ -89,8 +89,8 @@ def query(
         place = parse_bounds(bbox, "--bbox") if circle is None else opened.circles(*_circle(circle))
         _print_one(opened, place, level, json)
         return
-    from geodp.domain.regions import read_layer
-    from geodp.release.tables import answer_boxes
+    from geodp.geometry.regions import read_layer
+    from geodp.release.queries.columns import answer_boxes
 
     if boxes is not None:
         answers = answer_boxes(opened, boxes, level)
@@ -114,7 +114,7 @@ def _circle(text: str) -> tuple[float, float, float]:
 
 
 def _check_output(output: Path, overwrite: bool, source: Path | None) -> None:
-    from geodp.export.layers import check_format
+    from geodp.export.layers.writing import check_format
 
     if source is None:
         raise GeodpError("-o goes with --regions or --boxes. To keep one answer, use --json.")
@@ -125,7 +125,7 @@ def _check_output(output: Path, overwrite: bool, source: Path | None) -> None:
 
 
 def _write(release: "Release", answers: "pandas.DataFrame", output: Path, overwrite: bool) -> None:
-    from geodp.export.layers import describe, write_layer
+    from geodp.export.layers.writing import describe, write_layer
 
     write_layer(answers, output, overwrite, describe(release.manifest))
     log.info("Wrote %s counts to %s", f"{len(answers):,}", output)

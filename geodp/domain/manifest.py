@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.budget import Budget
-from geodp.domain.lattice import Lattice
 from geodp.domain.unit import Unit
 from geodp.version import __version__
 

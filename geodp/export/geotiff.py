@@ -10,8 +10,8 @@ from rasterio.io import MemoryFile
 from rasterio.transform import Affine
 
 from geodp.domain.arrays import Floats
-from geodp.export.grids import own_edges
-from geodp.export.layers import describe
+from geodp.export.layers.grids import own_edges
+from geodp.export.layers.writing import describe
 from geodp.export.options import Options
 from geodp.release.overlay import areas_of
 from geodp.release.release import Release

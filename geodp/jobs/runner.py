@@ -98,7 +98,7 @@ def _locked(release: Path) -> Iterator[None]:
 
 
 def _rehearse(file: JobFile) -> None:
-    from geodp.build import check
+    from geodp.builder import check
 
     _apply_cap(file, dry_run=True)
     crs = check(file.inputs, file.job, ledger=Ledger())
@@ -134,8 +134,8 @@ def _carry_out(file: JobFile, plan: Plan, receipt: Receipt) -> None:
 
 
 def _build(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
-    from geodp.build import build
-    from geodp.build.first_look import concerns
+    from geodp.builder import build
+    from geodp.builder.first_look import concerns
 
     _apply_cap(file, dry_run=False)
     log.info("Building %s with %s for %s.", file.release, file.job.budget, file.job.unit)

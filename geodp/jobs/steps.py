@@ -10,18 +10,18 @@ import numpy as np
 
 from geodp.atomic import atomic_output
 from geodp.domain import checks
+from geodp.domain.axes.lattice import Lattice
+from geodp.domain.axes.slices import Slices
 from geodp.domain.bounds import Bounds, parse_bounds
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
-from geodp.domain.lattice import Lattice
 from geodp.domain.manifest import Manifest
-from geodp.domain.slices import Slices
-from geodp.export.layers import check_format, describe, write_layer
+from geodp.export.layers.writing import check_format, describe, write_layer
 from geodp.export.options import plan as plan_export
 from geodp.export.webmap.appearance import Appearance
 from geodp.jobs.file import Step
+from geodp.release.queries.columns import answer_boxes
 from geodp.release.release import Release
-from geodp.release.tables import answer_boxes
 from geodp.release.tree import Shape, Tree
 
 _PLACES = ("bbox", "circle", "regions", "boxes")
@@ -70,7 +70,7 @@ def write_step(step: Step, release: Release) -> None:
     if "boxes" in options:
         write_layer(answer_boxes(release, options["boxes"], level), step.output, True, about)
     elif "regions" in options:
-        from geodp.domain.regions import read_layer
+        from geodp.geometry.regions import read_layer
 
         regions = read_layer(options["regions"], options.get("layer"))
         write_layer(release.query(regions, level), step.output, True, about)

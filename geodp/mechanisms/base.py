@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 from typing import ClassVar
 
-from geodp.curator.curator import Curator
 from geodp.domain.arrays import Floats
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.errors import GeodpError
-from geodp.domain.lattice import Lattice
 from geodp.domain.limits import DEFAULT_CELLS, MAX_CELLS
 from geodp.release.tree import Tree
+from geodp.trusted.queryable import MapQueryable
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Mechanism(ABC):
         """Raise GeodpError for a job that cannot be done, before any budget is spent."""
 
     @abstractmethod
-    def build(self, curator: Curator, hints: Hints) -> Tree:
+    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
         """Question the curator, and turn the answers into a density."""
 
     def __str__(self) -> str:

@@ -8,13 +8,13 @@ from typing import ClassVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from geodp.curator.curator import Curator
-from geodp.curator.histogram import Histogram
 from geodp.domain.arrays import Floats, Ints
 from geodp.domain.errors import GeodpError
 from geodp.linear.workloads import ranges, sample_boxes
 from geodp.mechanisms.base import Hints, Mechanism
 from geodp.release.tree import Tree
+from geodp.trusted.baselines.histogram import Histogram
+from geodp.trusted.queryable import MapQueryable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,15 +38,15 @@ class DenseMechanism(Mechanism):
             )
         hints.check_lattice()
 
-    def build(self, curator: Curator, hints: Hints) -> Tree:
-        histogram = Histogram(curator, self.side(curator, hints))
+    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+        histogram = Histogram(queryable, self.side(queryable, hints))
         with threadpool_limits(1):  # On a busy machine, threads slow small products down.
             return self.build_on(histogram, hints)
 
-    def side(self, curator: Curator, hints: Hints) -> int:
+    def side(self, queryable: MapQueryable, hints: Hints) -> int:
         if hints.depth_given:
             return hints.lattice.side
-        wanted = math.sqrt(signal(curator) / self.points_per_cell)
+        wanted = math.sqrt(signal(queryable) / self.points_per_cell)
         return power_of_two(wanted, min(self.usual_side, 1 << hints.max_depth))
 
     @abstractmethod
@@ -54,14 +54,14 @@ class DenseMechanism(Mechanism):
         """Question the curator about the grid, and turn the answers into a density."""
 
 
-def signal(curator: Curator) -> float:
+def signal(queryable: MapQueryable) -> float:
     """A noisy N ε: the number of points in units of the noise."""
-    return curator.noisy_total() * curator.calibration.epsilon
+    return queryable.noisy_total() * queryable.calibration.epsilon
 
 
-def share_left(curator: Curator, fraction: float = 1) -> int:
+def share_left(queryable: MapQueryable, fraction: float = 1) -> int:
     """That fraction of what is left of the budget, before the first split."""
-    return int(curator.remaining()[0] * fraction)
+    return int(queryable.remaining()[0] * fraction)
 
 
 def power_of_two(wanted: float, most: int) -> int:

@@ -8,7 +8,7 @@ from geodp.compiled import Kernel, jitable
 from geodp.domain.arrays import Floats, Ints, Rects
 from geodp.domain.errors import GeodpError
 from geodp.domain.limits import MAX_GENERATIONS, MAX_NODES
-from geodp.domain.partition import MAX_CHILDREN
+from geodp.geometry.partition import MAX_CHILDREN
 from geodp.release.tree import Shape, Tree
 
 _Nodes = tuple[Rects, Ints, Ints]

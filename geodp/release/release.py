@@ -10,14 +10,14 @@ import numpy as np
 
 from geodp.domain import checks
 from geodp.domain.arrays import Floats, Rects
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.errors import GeodpError
-from geodp.domain.lattice import Lattice
 from geodp.domain.manifest import Manifest
 from geodp.release import file, intervals
-from geodp.release.answering import Answerer
 from geodp.release.overlay import overlay
-from geodp.release.raster import raster
-from geodp.release.tables import with_answers
+from geodp.release.queries.answering import Answerer
+from geodp.release.queries.columns import with_answers
+from geodp.release.queries.raster import raster
 from geodp.release.tree import Tree
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class Release:
 
     def circles(self, x: Any, y: Any, metres: Any) -> Any:
         """Polygons to ask about: circles on the ground, round centres in the release's CRS."""
-        from geodp.domain.regions import circles
+        from geodp.geometry.regions import circles
 
         return circles(self.lattice.crs, x, y, metres)
 
@@ -124,7 +124,7 @@ class Release:
 
         A column that already has one of those names is kept as ``count_1`` and so on.
         """
-        from geodp.domain.regions import read_layer
+        from geodp.geometry.regions import read_layer
 
         frame = read_layer(layer)
         return with_answers(frame, self.estimate(frame, level))
@@ -151,7 +151,7 @@ class Release:
         import geopandas
         import shapely
 
-        from geodp.domain.areas import rect_km2
+        from geodp.geometry.areas import rect_km2
 
         rects, counts = self.cells
         boxes = self.lattice.to_map(rects)
@@ -169,13 +169,13 @@ class Release:
         return export(self, path, **options)
 
     def plot(self, *arguments: Any, **options: Any) -> Any:
-        """Draw the map with matplotlib: :func:`geodp.export.figure.plot`."""
-        from geodp.export.figure import plot
+        """Draw the map with matplotlib: :func:`geodp.export.drawing.figure.plot`."""
+        from geodp.export.drawing.figure import plot
 
         return plot(self, *arguments, **options)
 
     def _repr_html_(self) -> str:
-        from geodp.export.notebook import summary_html
+        from geodp.export.drawing.notebook import summary_html
 
         return summary_html(self)
 

@@ -12,13 +12,13 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 from geodp.domain.arrays import Ints, Rects
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT
-from geodp.domain.lattice import Lattice
 from geodp.domain.limits import MAX_DEPTH, MAX_GENERATIONS, MAX_NODES, MAX_SLICES
 from geodp.domain.manifest import FATES, Manifest
-from geodp.domain.partition import MAX_CHILDREN
 from geodp.domain.unit import KINDS, NEIGHBOURS, PERIODS
+from geodp.geometry.partition import MAX_CHILDREN
 from geodp.release.tree import Shape, Tree
 
 _CHUNK = 1 << 13  # Keeps the working arrays in cache.

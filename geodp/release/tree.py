@@ -50,7 +50,7 @@ class Shape:
 class Tree:
     """Nested rectangles with a constant density in each leaf, and a model of the error.
 
-    Nodes are laid out as in :class:`~geodp.domain.partition.Partition`: children tile their
+    Nodes are laid out as in :class:`~geodp.geometry.partition.Partition`: children tile their
     parent, and there are at most 16 of them. Build one with :meth:`of`.
 
     Attributes

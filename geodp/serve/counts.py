@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from geodp.domain.bounds import parse_bounds
-from geodp.domain.regions import MAX_RADIUS
+from geodp.geometry.regions import MAX_RADIUS
 from geodp.serve.geojson import Area, Coordinate, FeatureCollection, regions
 from geodp.serve.selections import Selections, SliceQuery
 

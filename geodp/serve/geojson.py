@@ -8,9 +8,9 @@ import shapely
 from pydantic import BaseModel, Field
 
 from geodp.domain.arrays import Floats, Ints
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.crs import LONLAT, crs_name, is_geographic, metres_per_unit
 from geodp.domain.errors import GeodpError
-from geodp.domain.lattice import Lattice
 
 MAX_FEATURES = 10_000
 MAX_WIDTHS = 5000

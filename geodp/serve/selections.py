@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pydantic import BaseModel, Field
 
-from geodp.export.tiles import Tiler
+from geodp.export.tiles.tiler import Tiler
 from geodp.export.webmap.description import scale_for
 from geodp.release.release import Release
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from harness import GEODP, measure, print_header, print_ratios, print_row, workspace
 
 import geodp
-from geodp.export.tiles import Tiler
+from geodp.export.tiles.tiler import Tiler
 from geodp.sample import BOUNDS, city_trips
 
 MIN_ZOOM, MAX_ZOOM = 8, 14

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 from harness import print_header, print_row
 
-from geodp.curator.noise import Noise
+from geodp.trusted.noise import Noise
 
 SAMPLES = 5_000_000
 

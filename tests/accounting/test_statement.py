@@ -4,9 +4,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from geodp.accounting import disclosure, plain_words
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.budget import Budget
-from geodp.domain.lattice import Lattice
 from geodp.domain.manifest import Manifest
 from geodp.domain.unit import Unit
 

@@ -16,7 +16,8 @@ from geodp.domain.unit import Unit
 ROW, ONE = Unit(kind="row"), Budget(epsilon=1)
 PRELUDE = """
 import os, resource, sys
-from geodp.accounting import Ledger, store
+from geodp.accounting import Ledger
+from geodp.accounting import store
 from geodp.domain.budget import Budget
 from geodp.domain.errors import BudgetError, GeodpError
 from geodp.domain.unit import Unit

@@ -202,7 +202,7 @@ def test_a_query_never_loads_the_code_that_reads_points(cli):
         "; print(*sys.modules)"
     )
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert not {"geodp.ingest", "geodp.curator", "numba", "pandas"} & set(run.stdout.split())
+    assert not {"geodp.engine", "geodp.trusted", "numba", "pandas"} & set(run.stdout.split())
 
 
 def test_a_query_of_no_regions_says_so(cli):

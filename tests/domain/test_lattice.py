@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geodp import GeodpError
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds, parse_bounds
-from geodp.domain.lattice import Lattice
-from geodp.domain.zorder import z_cell, z_key
+from geodp.geometry.zorder import z_cell, z_key
 
 
 @pytest.mark.parametrize(

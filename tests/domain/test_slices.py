@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from geodp.domain.axes.slices import Slices
 from geodp.domain.errors import GeodpError
-from geodp.domain.options import Slicing
-from geodp.domain.slices import Slices
+from geodp.domain.job.options import Slicing
 
 
 def parse(slices, by=None):

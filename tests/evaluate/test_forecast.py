@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from geodp import sample
-from geodp.build import build
-from geodp.curator.noise import Noise
+from geodp.builder import build
 from geodp.domain.budget import Budget
 from geodp.domain.job import Job
 from geodp.evaluate.forecast import error, forecast
+from geodp.trusted.noise import Noise
 
 
 def misses(frame, bounds, budget, rng, points_each=1, **whom):

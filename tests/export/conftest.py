@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.budget import Budget
-from geodp.domain.lattice import Lattice
 from geodp.domain.manifest import Manifest
-from geodp.domain.partition import Partition
 from geodp.domain.unit import Unit
+from geodp.geometry.partition import Partition
 from geodp.release.release import Release
 from geodp.release.tree import Shape, Tree
 

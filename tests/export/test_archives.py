@@ -11,8 +11,8 @@ import pytest
 from pmtiles.reader import MemorySource, Reader, all_tiles
 
 from geodp import GeodpError
-from geodp.export.pyramid import choose_zoom
-from geodp.export.tiles import Tiler
+from geodp.export.tiles.pyramid import choose_zoom
+from geodp.export.tiles.tiler import Tiler
 
 
 def zoom_totals(tiles):

@@ -8,7 +8,7 @@ import pytest
 import shapely
 
 from geodp import GeodpError
-from geodp.export.layers import write_layer
+from geodp.export.layers.writing import write_layer
 
 
 def zones(**columns):

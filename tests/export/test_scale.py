@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import ImageColor
 
-from geodp.export.scale import Scale, palette
+from geodp.export.drawing.scale import Scale, palette
 
 
 @pytest.mark.parametrize("spread", [0, 0.1, 2, 9])

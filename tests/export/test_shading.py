@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from geodp.export.surface import Surface
+from geodp.export.drawing.surface import Surface
 
 
 def shades(release, side):

@@ -9,7 +9,7 @@ import shapely
 from geopandas import GeoSeries
 from PIL import Image, ImageColor
 
-from geodp.export.tiles import Tiler
+from geodp.export.tiles.tiler import Tiler
 
 HALF_WORLD = math.pi * 6378137
 

@@ -3,13 +3,13 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from geodp.curator.calibration import Calibration
-from geodp.curator.curator import Curator
-from geodp.curator.noise import Noise
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
-from geodp.domain.lattice import Lattice
 from geodp.mechanisms import as_mechanism
 from geodp.mechanisms.base import Hints
+from geodp.trusted.calibration import Calibration
+from geodp.trusted.noise import Noise
+from geodp.trusted.queryable import MapQueryable
 
 
 class TableTally:
@@ -30,10 +30,10 @@ def tree_of(rng):
     def run(mechanism, table, strength=1, gaussian=False, **hints):
         lattice = Lattice(Bounds(0, 0, 1, 1), len(table).bit_length() - 1)
         calibration = Calibration(Fraction(strength), gaussian)
-        curator = Curator(TableTally(table), lattice, calibration, Noise(rng.bytes))
+        queryable = MapQueryable(TableTally(table), lattice, calibration, Noise(rng.bytes))
         mechanism, hints = as_mechanism(mechanism), Hints(lattice, gaussian, True, **hints)
         mechanism.check(hints)
-        return mechanism.build(curator, hints)
+        return mechanism.build(queryable, hints)
 
     return run
 

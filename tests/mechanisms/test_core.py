@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import geodp
-from geodp.curator.noise import Noise
 from geodp.domain.budget import WHOLE
 from geodp.mechanisms import as_mechanism
 from geodp.mechanisms.base import Hints
 from geodp.sample import BOUNDS, city_trips
+from geodp.trusted.noise import Noise
 
 CORE = ["uniform-grid", "identity", "adaptive-grid", "quadtree", "kd-tree", "privtree"]
 
@@ -23,10 +23,10 @@ class Scales(Noise):
         return super().laplace(exact, scale)
 
 
-def run(mechanism, curator, **hints):
-    hints = Hints(curator.lattice, **hints)
+def run(mechanism, queryable, **hints):
+    hints = Hints(queryable.lattice, **hints)
     mechanism.check(hints)
-    return mechanism.build(curator, hints)
+    return mechanism.build(queryable, hints)
 
 
 @pytest.mark.parametrize("name", CORE)
@@ -45,10 +45,10 @@ def test_counts_approach_brute_force_as_the_budget_grows(name, seeded_build, rng
 
 @pytest.mark.parametrize("name", CORE)
 @pytest.mark.parametrize("depth", [0, 1, 26])
-def test_the_whole_budget_is_spent_everywhere(name, depth, curator_of):
-    curator = curator_of([(0, 0)] * 20, depth)
-    tree = run(as_mechanism(name), curator, max_cells=300)
-    assert not curator.remaining(np.flatnonzero(curator.is_leaf)).any()
+def test_the_whole_budget_is_spent_everywhere(name, depth, queryable_of):
+    queryable = queryable_of([(0, 0)] * 20, depth)
+    tree = run(as_mechanism(name), queryable, max_cells=300)
+    assert not queryable.remaining(np.flatnonzero(queryable.is_leaf)).any()
     assert len(tree.leaves) <= 300
 
 
@@ -59,13 +59,13 @@ def test_the_cap_on_cells_holds_at_huge_budgets(name, seeded_build):
     assert 100 < len(tree.leaves) <= 500
 
 
-def test_the_uniform_grid_has_the_papers_size(curator_of, rng):
-    curator = curator_of(rng.integers(256, size=(4000, 2)), depth=8, strength=4)
-    assert len(run(geodp.UniformGrid(), curator).leaves) == 40**2
+def test_the_uniform_grid_has_the_papers_size(queryable_of, rng):
+    queryable = queryable_of(rng.integers(256, size=(4000, 2)), depth=8, strength=4)
+    assert len(run(geodp.UniformGrid(), queryable).leaves) == 40**2
 
 
-def test_the_adaptive_grid_refines_only_where_points_are(curator_of):
-    tree = run(geodp.AdaptiveGrid(), curator_of([(3, 3)] * 1000, depth=10))
+def test_the_adaptive_grid_refines_only_where_points_are(queryable_of):
+    tree = run(geodp.AdaptiveGrid(), queryable_of([(3, 3)] * 1000, depth=10))
     x0, y0, x1, _ = tree.rects[tree.leaves].T
     first_cell = (x0 < 102) & (y0 < 102)
     assert first_cell.sum() in (10**2, 11**2)
@@ -76,36 +76,38 @@ def test_the_adaptive_grid_refines_only_where_points_are(curator_of):
     ("shares", "weights"),
     [("geometric", 2 ** (np.arange(4) / 3)), ("equal", [1] * 4), ([1, 0, 2, 5], [1, 0, 2, 5])],
 )
-def test_the_quadtree_divides_its_budget_by_level(shares, weights, curator_of, rng):
+def test_the_quadtree_divides_its_budget_by_level(shares, weights, queryable_of, rng):
     noise = Scales(rng)
-    run(geodp.Quadtree(height=3, shares=shares), curator_of([], noise=noise))
+    run(geodp.Quadtree(height=3, shares=shares), queryable_of([], noise=noise))
     expected = [(4**level, sum(weights) / w) for level, w in enumerate(weights) if w]
     assert np.array(noise.seen) == pytest.approx(np.array(expected), rel=1e-4)
 
 
-def test_a_quadtree_that_stops_early_follows_the_points_deep(curator_of):
-    curator = curator_of([(5, 9)] * 5000, depth=16)
-    tree = run(geodp.Quadtree(height=16, shares="equal", stop_below=300), curator)
+def test_a_quadtree_that_stops_early_follows_the_points_deep(queryable_of):
+    queryable = queryable_of([(5, 9)] * 5000, depth=16)
+    tree = run(geodp.Quadtree(height=16, shares="equal", stop_below=300), queryable)
     assert len(tree.leaves) == 1 + 3 * 16
     assert tree.rects[tree.leaves][tree.counts[tree.leaves].argmax()].tolist() == [5, 9, 6, 10]
-    assert curator.answers[-1].variances.min() < 3  # An early leaf got nearly the whole budget.
+    assert queryable.answers[-1].variances.min() < 3  # An early leaf got nearly the whole budget.
 
 
-def test_kd_leaves_hold_equal_numbers_of_skewed_points(curator_of, rng):
-    curator = curator_of((4096 * rng.random((1600, 2)) ** 2).astype(int), depth=12, strength=100)
-    tree = run(geodp.KdTree(height=2), curator)
+def test_kd_leaves_hold_equal_numbers_of_skewed_points(queryable_of, rng):
+    queryable = queryable_of(
+        (4096 * rng.random((1600, 2)) ** 2).astype(int), depth=12, strength=100
+    )
+    tree = run(geodp.KdTree(height=2), queryable)
     assert tree.counts[tree.leaves] == pytest.approx(np.full(16, 100), abs=20)
 
 
-def test_the_kd_tree_cuts_empty_nodes_too(curator_of):
-    assert len(run(geodp.KdTree(height=3, prune=0), curator_of([], depth=26)).leaves) == 64
+def test_the_kd_tree_cuts_empty_nodes_too(queryable_of):
+    assert len(run(geodp.KdTree(height=3, prune=0), queryable_of([], depth=26)).leaves) == 64
 
 
-def test_privtree_reaches_the_lattice_at_a_hot_spot(curator_of):
-    curator = curator_of([(5, 9)] * 1000, depth=26)
-    tree = run(geodp.PrivTree(), curator)
+def test_privtree_reaches_the_lattice_at_a_hot_spot(queryable_of):
+    queryable = queryable_of([(5, 9)] * 1000, depth=26)
+    tree = run(geodp.PrivTree(), queryable)
     assert tree.rects[tree.leaves][tree.counts[tree.leaves].argmax()].tolist() == [5, 9, 6, 10]
-    assert curator.answers[0].variances[0] == curator.calibration.variance(WHOLE // 2)
+    assert queryable.answers[0].variances[0] == queryable.calibration.variance(WHOLE // 2)
 
 
 def test_identity_publishes_whole_unbiased_counts(seeded_build):
@@ -139,5 +141,5 @@ def test_a_mechanism_is_named_by_what_differs_from_its_defaults():
     assert as_mechanism(str(mechanism)) == mechanism
 
 
-def test_identity_picks_about_one_cell_per_point(curator_of):
-    assert len(run(geodp.Identity(), curator_of([(0, 0)] * 4096, depth=26)).leaves) == 4096
+def test_identity_picks_about_one_cell_per_point(queryable_of):
+    assert len(run(geodp.Identity(), queryable_of([(0, 0)] * 4096, depth=26)).leaves) == 4096

@@ -20,14 +20,14 @@ LOSSLESS = [name for name in FAMILY if not name.startswith(("dual", "net", "mwem
 
 @pytest.mark.parametrize("gaussian", [False, True])
 @pytest.mark.parametrize("name", FAMILY)
-def test_extremes_give_a_sound_tree_and_spend_the_budget(name, gaussian, curator_of):
+def test_extremes_give_a_sound_tree_and_spend_the_budget(name, gaussian, queryable_of):
     for points, depth, strength in [(0, 2, 1), (9, 0, 1), (9, 1, 1e-6), (9, 2, 1e9), (900, 26, 1)]:
-        curator = curator_of([(0, 0)] * points, depth, strength, gaussian)
-        hints = Hints(curator.lattice, gaussian, depth_given=depth < 26, max_cells=100)
-        tree = as_mechanism(name).build(curator, hints)
-        check_tree(tree, curator.lattice)
+        queryable = queryable_of([(0, 0)] * points, depth, strength, gaussian)
+        hints = Hints(queryable.lattice, gaussian, depth_given=depth < 26, max_cells=100)
+        tree = as_mechanism(name).build(queryable, hints)
+        check_tree(tree, queryable.lattice)
         assert len(tree.leaves) <= 100
-        assert curator.remaining(np.flatnonzero(curator.is_leaf)).max() < WHOLE / 1000
+        assert queryable.remaining(np.flatnonzero(queryable.is_leaf)).max() < WHOLE / 1000
 
 
 @pytest.mark.parametrize("name", LOSSLESS)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from geodp.release.indexing import build_index
-from geodp.release.traversal import box_moments
+from geodp.release.queries.indexing import build_index
+from geodp.release.queries.traversal import box_moments
 
 
 @pytest.mark.parametrize("rounds", [0, 1, 5])

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import shapely
 
-from geodp.domain.mask import Mask
-from geodp.release.masking import Stencil
-from geodp.release.prior import Prior
-from geodp.release.refinement import Refinement
-from geodp.release.traversal import box_moments
+from geodp.geometry.mask import Mask
+from geodp.inference.masking import Stencil
+from geodp.inference.prior import Prior
+from geodp.inference.refinement import Refinement
+from geodp.release.queries.traversal import box_moments
 from geodp.release.tree import Tree
 
 

@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
-from geodp.domain.lattice import Lattice
-from geodp.domain.partition import Partition
+from geodp.geometry.partition import Partition
 from geodp.release import soundness
 from geodp.release.tree import Shape, Tree
 

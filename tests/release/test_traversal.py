@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from geodp.release.traversal import Profiles, box_moments
+from geodp.release.queries.traversal import Profiles, box_moments
 
 
 def leaf_covariance(tree):

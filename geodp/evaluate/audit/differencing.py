@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from geodp.build import build
+from geodp.builder import build
 from geodp.domain.arrays import Floats
 from geodp.domain.job import Job
 

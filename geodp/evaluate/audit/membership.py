@@ -11,12 +11,12 @@ import pyarrow as pa
 from scipy.special import betaincinv
 
 from geodp.accounting.curves import Curve
-from geodp.build import build
-from geodp.curator.noise import Noise
+from geodp.builder import build
 from geodp.domain import checks
 from geodp.domain.arrays import Floats, Ints
 from geodp.domain.budget import Budget
 from geodp.domain.job import Job
+from geodp.trusted.noise import Noise
 
 _QUARTERS = np.array([[1, 1, 2, 2], [2, 1, 3, 2], [1, 2, 2, 3], [2, 2, 3, 3]], float)
 _RISK = 1e-6

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from geodp.accounting.conversions import gaussian_mu
 from geodp.accounting.ledger import Ledger
-from geodp.build import build, check
+from geodp.builder import build, check
 from geodp.domain.errors import GeodpError, MisreadError
 from geodp.domain.job import Job
 from geodp.evaluate.audit.neighbours import BOUNDS, BUDGETS, HEADER, SETTINGS, pairs

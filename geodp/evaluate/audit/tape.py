@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from geodp.curator.noise import Noise
 from geodp.domain.arrays import Floats, Ints
+from geodp.trusted.noise import Noise
 
 
 class Diverged(Exception):

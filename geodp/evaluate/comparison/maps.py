@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from geodp.domain.areas import rect_km2
 from geodp.domain.arrays import Floats
 from geodp.evaluate.comparison.points import Points
-from geodp.export.scale import Scale, palette
+from geodp.export.drawing.scale import Scale, palette
+from geodp.geometry.areas import rect_km2
 from geodp.release.release import Release
 
 _PIXELS = (64, 320)

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import shapely
 
-from geodp.build.public import PublicInputs
+from geodp.builder.public import PublicInputs
 from geodp.domain.arrays import Floats, Ints, Rects
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.crs import transformer
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
-from geodp.domain.lattice import Lattice
 from geodp.domain.limits import MAX_DEPTH
 from geodp.domain.unit import Unit
-from geodp.ingest.gather import gather
-from geodp.ingest.ids import canonical_ids, hash_key
-from geodp.ingest.places import place
-from geodp.ingest.readers import open_source
-from geodp.ingest.rows import Columns, Part, Rows, Source
-from geodp.ingest.scope import Scope
+from geodp.sources import open_source
+from geodp.sources.rows import Columns, Part, Rows, Source
+from geodp.trusted.census import take_census
+from geodp.trusted.ids import canonical_ids, hash_key
+from geodp.trusted.keys import place
+from geodp.trusted.scope import Scope
 
 
 class Points:
@@ -58,8 +58,8 @@ class Points:
     def in_rects(self, rects: Rects) -> Ints:
         """The exact count in rectangles of the lattice."""
         source = Source([Part(partial(iter, [self._rows]), self.lattice.crs)], self.lattice.crs)
-        with gather(source, Scope(self.lattice, Unit(kind="counted"))) as gathered:
-            return gathered.tally(1)[0].count(rects)
+        with take_census(source, Scope(self.lattice, Unit(kind="counted"))) as census:
+            return census.tally(1)[0].count(rects)
 
     def in_shapes(self, shapes: Any) -> Ints:
         """The exact count in geometries of the lattice's CRS."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geodp.build import build
+from geodp.builder import build
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
 from geodp.evaluate.comparison import workloads

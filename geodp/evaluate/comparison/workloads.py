@@ -9,10 +9,10 @@ import shapely
 
 from geodp.domain.arrays import Ints
 from geodp.domain.errors import GeodpError
-from geodp.domain.regions import polygons_in
 from geodp.evaluate.comparison.points import Points
-from geodp.release.answering import is_geometry
-from geodp.release.boxes import as_boxes, to_lattice
+from geodp.geometry.regions import polygons_in
+from geodp.release.queries.answering import is_geometry
+from geodp.release.queries.boxes import as_boxes, to_lattice
 
 SQUARES = 1000
 _FRACTIONS = (0.003, 0.01, 0.03, 0.1, 0.3)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from geodp.domain.crs import LONLAT
 from geodp.domain.errors import GeodpError
-from geodp.domain.reading import Reading
+from geodp.domain.job.reading import Reading
 from geodp.evaluate.inspection import advice
 from geodp.evaluate.inspection.guesses import column_names, guess_reading, id_candidates, sample
 from geodp.evaluate.inspection.survey import Cause, People, Survey
-from geodp.ingest.readers import open_tables, release_crs
-from geodp.ingest.readers.layout import (
+from geodp.sources import open_tables, release_crs
+from geodp.sources.layout import (
     Layout,
     NoCoordinatesError,
     choose_layout,
@@ -18,8 +18,8 @@ from geodp.ingest.readers.layout import (
     named_columns,
     needs_crs,
 )
-from geodp.ingest.readers.table import Table
-from geodp.ingest.rows import Columns
+from geodp.sources.rows import Columns
+from geodp.sources.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)

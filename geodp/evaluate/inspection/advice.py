@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from geodp.domain.crs import is_geographic
-from geodp.domain.reading import Reading
+from geodp.domain.job.reading import Reading
 from geodp.evaluate.inspection.survey import People, Survey
-from geodp.ingest.readers.layout import Layout
-from geodp.ingest.readers.names import Units, coordinate_pairs, units_of
-from geodp.ingest.readers.table import Table
-from geodp.ingest.rows import Columns
+from geodp.sources.layout import Layout
+from geodp.sources.names import Units, coordinate_pairs, units_of
+from geodp.sources.rows import Columns
+from geodp.sources.table import Table
 
 _FEW = 0.01
 _MOST = 0.5

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from geodp.domain.arrays import Ints
-from geodp.domain.reading import Reading
-from geodp.ingest.readers.cells import spelled
-from geodp.ingest.readers.formats import withholding
-from geodp.ingest.readers.names import coordinate_pairs, words
-from geodp.ingest.readers.numbers import numbers
-from geodp.ingest.readers.points import points
-from geodp.ingest.readers.table import HEAD_ROWS, Selection, Table
+from geodp.domain.job.reading import Reading
+from geodp.sources.names import coordinate_pairs, words
+from geodp.sources.opening import withholding
+from geodp.sources.table import HEAD_ROWS, Selection, Table
+from geodp.sources.values.cells import spelled
+from geodp.sources.values.numbers import numbers
+from geodp.sources.values.points import points
 
 _PEOPLE = (
     "user userid username uid person personid individual participant respondent customer client "

@@ -7,13 +7,13 @@ import pyarrow as pa
 
 from geodp.domain.arrays import Bools, Floats
 from geodp.domain.crs import LONLAT, is_geographic, transformer
-from geodp.ingest.buffers import present
-from geodp.ingest.ids import Ids
-from geodp.ingest.readers.cells import plain
-from geodp.ingest.readers.numbers import matches, numbers
-from geodp.ingest.readers.points import Points
-from geodp.ingest.readers.table import Batch, Fault
-from geodp.ingest.rows import Rows
+from geodp.sources.rows import Rows
+from geodp.sources.table import Batch, Fault
+from geodp.sources.values.buffers import present
+from geodp.sources.values.cells import plain
+from geodp.sources.values.numbers import matches, numbers
+from geodp.sources.values.points import Points
+from geodp.trusted.ids import Ids
 
 _FAULTS = {
     Fault.TOO_MANY_VALUES: "more values than the header has columns",

@@ -12,11 +12,11 @@ from geodp.domain.arrays import Bools, Ints
 from geodp.domain.crs import LONLAT, transformer
 from geodp.evaluate.inspection.guesses import likeliest_id
 from geodp.evaluate.inspection.signs import coordinate_causes, other_causes, signs_of_misreading
-from geodp.ingest.ids import canonical_ids, hash_key
-from geodp.ingest.readers.formats import withholding
-from geodp.ingest.readers.layout import Layout, located
-from geodp.ingest.readers.points import Points
-from geodp.ingest.readers.table import Batch, Selection, Table
+from geodp.sources.layout import Layout, located
+from geodp.sources.opening import withholding
+from geodp.sources.table import Batch, Selection, Table
+from geodp.sources.values.points import Points
+from geodp.trusted.ids import canonical_ids, hash_key
 
 _EXAMPLES = 5
 _CANDIDATE = "id: "

@@ -7,12 +7,12 @@ import numpy as np
 
 from geodp.accounting.statement import plain_words
 from geodp.domain.arrays import Floats
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT, transformer
-from geodp.domain.lattice import Lattice
-from geodp.export.mercator import MAX_LATITUDE, lonlat_extent
-from geodp.export.scale import Scale
-from geodp.export.surface import Surface
+from geodp.export.drawing.scale import Scale
+from geodp.export.drawing.surface import Surface
+from geodp.export.tiles.mercator import MAX_LATITUDE, lonlat_extent
 from geodp.export.webmap.appearance import Appearance
 from geodp.release.intervals import interval
 

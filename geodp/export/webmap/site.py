@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.crs import LONLAT, transformer
 from geodp.domain.errors import GeodpError
-from geodp.domain.lattice import Lattice
-from geodp.export.mercator import lonlat_extent
-from geodp.export.surface import Surface
+from geodp.export.drawing.surface import Surface
+from geodp.export.tiles.mercator import lonlat_extent
 from geodp.export.webmap.appearance import Appearance
 from geodp.export.webmap.description import describe
 from geodp.release.intervals import interval

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from geodp.curator.curator import Curator
-from geodp.curator.looks import Looks
 from geodp.domain.arrays import Floats, Ints
 from geodp.domain.budget import WHOLE
+from geodp.inference.within_cell_variance import leaf_doubts
 from geodp.mechanisms.auto.estimate import Estimate
 from geodp.mechanisms.auto.network import trained
 from geodp.mechanisms.auto.setting import STEPS, Setting, query_level
 from geodp.mechanisms.auto.survey import Survey
 from geodp.mechanisms.base import Hints, Mechanism
-from geodp.release.doubt import leaf_doubts
 from geodp.release.tree import Shape, Tree
+from geodp.trusted.noise_reduction import NoiseReduction
+from geodp.trusted.queryable import MapQueryable
 
 # The networks' variances are right on average over maps. Intervals must also hold on the odd map,
 # and for the rare box that holds a few points where the noise hid them.
@@ -35,12 +35,12 @@ class Auto(Mechanism):
 
     name = "auto"
 
-    def build(self, curator: Curator, hints: Hints) -> Tree:
-        curator.noisy_total()
-        total, depth = curator.answers[0], curator.lattice.depth
-        step = int(curator.remaining()[0]) // STEPS
+    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+        queryable.noisy_total()
+        total, depth = queryable.answers[0], queryable.lattice.depth
+        step = int(queryable.remaining()[0]) // STEPS
         part = step * STEPS / WHOLE
-        point = curator.calibration.epsilon * (math.sqrt(part) if hints.gaussian else part)
+        point = queryable.calibration.epsilon * (math.sqrt(part) if hints.gaussian else part)
         setting = Setting(
             depth=depth,
             total=float(total.counts[0]) * point,
@@ -49,7 +49,7 @@ class Auto(Mechanism):
             gaussian=hints.gaussian,
             query_level=query_level(hints.workload, depth),
         )
-        survey = Survey(_CuratorProbe(curator, step, point), setting, trained(), hints.max_cells)
+        survey = Survey(_CuratorProbe(queryable, step, point), setting, trained(), hints.max_cells)
         # The matrices are so small that threads would mostly wait for each other.
         with threadpool_limits(1, "blas"):
             survey.run()
@@ -74,12 +74,16 @@ def as_tree(estimate: Estimate) -> Tree:
 class _CuratorProbe:
     """Keeps the curator's partition in step with the quadtree."""
 
-    def __init__(self, curator: Curator, step: int, point: float) -> None:
-        self._curator, self._looks, self._point = curator, Looks(curator, step), point
+    def __init__(self, queryable: MapQueryable, step: int, point: float) -> None:
+        self._queryable, self._looks, self._point = (
+            queryable,
+            NoiseReduction(queryable, step),
+            point,
+        )
         self._cells = np.zeros(4, np.int32)
 
     def split(self, nodes: Ints, children: slice) -> None:
-        pieces = self._curator.split(self._cells[nodes], 2, 2)
+        pieces = self._queryable.split(self._cells[nodes], 2, 2)
         cells = np.empty(len(pieces.cells), np.int32)
         cells[4 * pieces.owner + 2 * pieces.row + pieces.column] = pieces.cells
         self._cells = np.concatenate([self._cells, cells])

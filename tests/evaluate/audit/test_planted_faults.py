@@ -9,19 +9,19 @@ import numpy as np
 import pytest
 
 import geodp
-from geodp.build import pipeline
-from geodp.curator import noise as gates
-from geodp.curator.calibration import Calibration
-from geodp.curator.curator import ROOT, Curator
-from geodp.curator.meter import Meter
-from geodp.curator.purse import Purse
+from geodp.builder import pipeline
 from geodp.domain.budget import WHOLE
-from geodp.domain.partition import Partition
 from geodp.evaluate.audit import membership_game, noise_is_fresh, replay_audit
-from geodp.ingest import gather
-from geodp.mechanisms import privtree
+from geodp.geometry.partition import Partition
+from geodp.inference.least_squares import least_squares
 from geodp.mechanisms.base import Mechanism
-from geodp.release.estimation import least_squares
+from geodp.mechanisms.trees import privtree
+from geodp.trusted import census as take_census
+from geodp.trusted import noise as gates
+from geodp.trusted.accountant import Accountant
+from geodp.trusted.calibration import Calibration
+from geodp.trusted.meter import Meter
+from geodp.trusted.queryable import ROOT, MapQueryable
 
 
 @pytest.fixture
@@ -67,38 +67,38 @@ def test_a_fixed_seed(plant):
 
 
 def test_the_true_total_used_for_sizing(plant):
-    def true_total(_, curator):
-        return 1.0 + curator._tally.count(curator.lattice.whole)[0]
+    def true_total(_, queryable):
+        return 1.0 + queryable._tally.count(queryable.lattice.whole)[0]
 
-    plant(Curator, "noisy_total", true_total)
+    plant(MapQueryable, "noisy_total", true_total)
     assert caught("differs")
 
 
 def test_stopping_at_empty_nodes(plant):
-    def split_if_occupied(split, curator, cells, *shape):
-        occupied = curator._tally.count(curator.rects[cells]) > 0
-        return split(curator, np.asarray(cells)[occupied], *shape)
+    def split_if_occupied(split, queryable, cells, *shape):
+        occupied = queryable._tally.count(queryable.rects[cells]) > 0
+        return split(queryable, np.asarray(cells)[occupied], *shape)
 
-    plant(Curator, "split", split_if_occupied)
+    plant(MapQueryable, "split", split_if_occupied)
     assert caught("differs", "quadtree")
 
 
 def test_noise_on_occupied_cells_only(plant):
-    def skip_zeros(add, curator, exact, *rest):
-        return np.where(exact > 0, add(curator, exact, *rest), 0)
+    def skip_zeros(add, queryable, exact, *rest):
+        return np.where(exact > 0, add(queryable, exact, *rest), 0)
 
-    plant(Curator, "_add_noise", skip_zeros)
+    plant(MapQueryable, "_add_noise", skip_zeros)
     assert caught("differs")
 
 
 def test_privtree_without_its_floor(monkeypatch):
-    def grow(curator, share, max_cells):
-        curator._meter.charge(ROOT, share)
-        scale = curator.calibration.scale(share, Fraction(7, 3))
+    def grow(queryable, share, max_cells):
+        queryable._meter.charge(ROOT, share)
+        scale = queryable.calibration.scale(share, Fraction(7, 3))
         cells, bias = ROOT, math.ceil(scale * math.log(4))
-        for depth in range(curator.lattice.depth):
-            scores = curator._tally.count(curator.rects[cells]) - depth * bias
-            cells = curator.split(cells[curator._noise.positive(scores, scale)], 2, 2).cells
+        for depth in range(queryable.lattice.depth):
+            scores = queryable._tally.count(queryable.rects[cells]) - depth * bias
+            cells = queryable.split(cells[queryable._noise.positive(scores, scale)], 2, 2).cells
 
     monkeypatch.setattr(privtree, "grow_privtree", grow)
     assert caught("privacy loss", "privtree")
@@ -121,27 +121,27 @@ def test_overlapping_cells_charged_as_disjoint(monkeypatch):
     class Twice(Mechanism):
         name = "twice"
 
-        def build(self, curator, hints):
-            curator.measure([0, 0], WHOLE)
-            return least_squares(curator.rects, curator.parents, curator.answers)
+        def build(self, queryable, hints):
+            queryable.measure([0, 0], WHOLE)
+            return least_squares(queryable.rects, queryable.parents, queryable.answers)
 
     monkeypatch.setattr(Partition, "leaves", lambda _, cells: np.asarray(cells))
     assert caught("privacy loss", Twice())
 
 
 def test_noise_sized_for_one_point_per_person(plant):
-    def one_point(curators, purse, stage, share, tallies, lattice, max_points, *rest):
-        return curators(purse, stage, share, tallies, lattice, 1, *rest)
+    def one_point(queryables, accountant, stage, share, tallies, lattice, max_points, *rest):
+        return queryables(accountant, stage, share, tallies, lattice, 1, *rest)
 
-    plant(Purse, "curators", one_point)
+    plant(Accountant, "curators", one_point)
     assert caught("privacy loss", setting="person")
 
 
 def test_replacing_a_person_priced_as_adding_one(plant):
-    def same_price(init, purse, budget, unit, noise):
-        init(purse, budget, replace(unit, neighbours="add-remove"), noise)
+    def same_price(init, accountant, budget, unit, noise):
+        init(accountant, budget, replace(unit, neighbours="add-remove"), noise)
 
-    plant(Purse, "__init__", same_price)
+    plant(Accountant, "__init__", same_price)
     assert caught("privacy loss", setting="replace-one")
 
 
@@ -150,46 +150,46 @@ def test_a_limit_per_partition_only(plant, monkeypatch):
         def __init__(self, tallies):
             self.count = lambda rects: sum(tally.count(rects) for tally in tallies)
 
-    def remember(init, gathered, runner, parts, scope):
-        init(gathered, runner, parts, scope)
-        gathered.each = [object.__new__(gather.Gathered) for _ in parts]
-        for each, part in zip(gathered.each, parts, strict=True):
+    def remember(init, census, runner, parts, scope):
+        init(census, runner, parts, scope)
+        census.each = [object.__new__(take_census.ExactCensus) for _ in parts]
+        for each, part in zip(census.each, parts, strict=True):
             init(each, runner, [part], scope)
 
-    def by_partition(tally, gathered, limit):
-        return [Sum([tally(each, limit)[0] for each in gathered.each])]
+    def by_partition(tally, census, limit):
+        return [Sum([tally(each, limit)[0] for each in census.each])]
 
-    monkeypatch.setattr("geodp.ingest.readers.PIECE_ROWS", 1)  # A part for each file.
-    plant(gather.Gathered, "__init__", remember)
-    plant(gather.Gathered, "tally", by_partition)
+    monkeypatch.setattr("geodp.sources.PIECE_ROWS", 1)  # A part for each file.
+    plant(take_census.ExactCensus, "__init__", remember)
+    plant(take_census.ExactCensus, "tally", by_partition)
     assert caught("a heavy person: the privacy loss", setting="person")
 
 
 def test_a_first_stage_that_counts_rows_instead_of_people(plant):
-    def rows(fates, gathered, undated):
-        counts = fates(gathered)
-        counts[0] = gathered.people_by_rows(np.arange(1, 100)) @ np.arange(1, 100)
+    def rows(fates, census, undated):
+        counts = fates(census)
+        counts[0] = census.people_by_rows(np.arange(1, 100)) @ np.arange(1, 100)
         return counts
 
-    plant(gather.Gathered, "fates", rows)
+    plant(take_census.ExactCensus, "fates", rows)
     assert caught("privacy loss", setting="person")
 
 
 @pytest.mark.parametrize(
-    "tell", [logging.getLogger("geodp.ingest").debug, print], ids=["log", "print"]
+    "tell", [logging.getLogger("geodp.engine").debug, print], ids=["log", "print"]
 )
 def test_an_exact_count_in_a_log(plant, tell):
-    def chatty(fates, gathered, undated):
+    def chatty(fates, census, undated):
         tell(f"dropped {fates(gathered)[1]} rows")
-        return fates(gathered)
+        return fates(census)
 
-    plant(gather.Gathered, "fates", chatty)
+    plant(take_census.ExactCensus, "fates", chatty)
     assert caught("NaN: the log differs")
 
 
 def test_an_exact_count_in_the_manifest(plant):
-    def exact_outside(first_look, purse, census, unit):
-        look = first_look(purse, census, unit)
+    def exact_outside(first_look, accountant, census, unit):
+        look = first_look(accountant, census, unit)
         return look._replace(fates=look.fates | {"outside": int(census.fates()[2])})
 
     plant(pipeline, "first_look", exact_outside)
@@ -232,6 +232,8 @@ def test_noise_drawn_before_the_charge(monkeypatch):
 
 def test_floats_under_the_noise(plant):
     plant(
-        Curator, "_add_noise", lambda add, curator, exact, *rest: add(curator, exact * 1.0, *rest)
+        MapQueryable,
+        "_add_noise",
+        lambda add, queryable, exact, *rest: add(queryable, exact * 1.0, *rest),
     )
     assert caught("floats")

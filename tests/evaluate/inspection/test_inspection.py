@@ -7,14 +7,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from geodp.cli import main
+from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
-from geodp.domain.lattice import Lattice
-from geodp.domain.reading import Reading
+from geodp.domain.job.reading import Reading
 from geodp.domain.unit import Unit
-from geodp.ingest.gather import gather
-from geodp.ingest.readers import open_source
-from geodp.ingest.rows import Columns
-from geodp.ingest.scope import Scope
+from geodp.sources import open_source
+from geodp.sources.rows import Columns
+from geodp.trusted.census import take_census
+from geodp.trusted.scope import Scope
 
 DIRTY = """Trips
 
@@ -48,7 +48,7 @@ def inspect(tmp_path, capsys):
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_unusable_rows_by_cause_and_line(line_end, inspect, monkeypatch):
-    monkeypatch.setattr("geodp.ingest.readers.body.BLOCK_BYTES", 7)
+    monkeypatch.setattr("geodp.sources.formats.body.BLOCK_BYTES", 7)
     found = inspect(DIRTY.replace("\n", line_end), "--user", "driver")
     assert (found["rows"], found["valid_rows"], found["usable_rows"]) == (10, 4, 3)
     assert found["bounds"] == [-74.01, 40.6, -73.9, 40.8]
@@ -152,8 +152,8 @@ def test_real_files_give_their_catalogued_rows_and_a_build_tallies_them(shared, 
             entry[key] for key in ("rows", "valid_rows", "crs")
         ]
         assert found["bounds"] == pytest.approx(entry["valid_bounds_wgs84"], abs=1e-4)
-        with gather(open_source(path, Reading(**options), Columns()), world) as gathered:
-            (tally,) = gathered.tally(1)
+        with take_census(open_source(path, Reading(**options), Columns()), world) as census:
+            (tally,) = census.tally(1)
             assert tally.count(np.array([[0, 0, 4, 4]], np.int32))[0] == entry["valid_rows"]
 
 

@@ -1,0 +1,111 @@
+"""The limit on points per person, and the share of rows that it keeps, from noisy answers."""
+
+import itertools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geodp.builder.contribution_histogram import Activity
+from geodp.domain.arrays import Ints
+from geodp.domain.budget import WHOLE
+from geodp.domain.job.options import Protection
+from geodp.domain.limits import MAX_POINTS
+from geodp.release.release import Release
+from geodp.trusted.accountant import Accountant
+from geodp.trusted.exact import Census
+
+_STAGE = "limit per person"
+_POWERS = 1 << np.arange(MAX_POINTS.bit_length())
+_PILOT = 40  # The first histogram gets a Laplace scale of about a fortieth of the people.
+_FURTHER_SHARES = [WHOLE * percent // 100 for percent in (0, 2, 4, 8, 12, 16, 24, 32)]
+
+# The error of a mid-sized box, as a fraction of all rows. Fitted on synthetic people.
+_NOISE, _NOISE_POWER = 0.45, -0.62  # By the number of points times ε per point.
+_HABIT = 0.03  # The mean square of how far a person's share of rows in a box is from everyone's.
+_DRIFT = 0.01  # How far frequent visitors as a group are from the rest, in that share.
+_BOX_MEAN, _BOX_SQUARE = 0.04, 0.005  # The mean and mean square of everyone's share.
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A limit, with estimates of the rows that it keeps and drops; None if nothing is known."""
+
+    max_points: int = 1
+    kept: float | None = None
+    dropped: float = 0.0
+    dropped_variance: float = 0.0
+
+    def applied(self, release: Release, kept_only: bool) -> Release:
+        """Record the share of rows kept and, unless ``kept_only``, scale up to all rows."""
+        if self.kept is None:
+            return release
+        # The map's own total cancels its noise in the product, unless it is implausibly low.
+        kept = max(release.total, self.kept / 2, 1)
+        rows = kept + self.dropped
+        manifest = replace(release.manifest, kept_share=kept / rows)
+        if kept_only:
+            return Release(manifest, release.trees)
+        manifest = replace(manifest, rescaled=True, scale_error=self.dropped_variance**0.5 / rows)
+        return Release(manifest, [tree.scaled(rows / kept) for tree in release.trees])
+
+
+def choose_limit(
+    accountant: Accountant, census: Census, people: int, protection: Protection
+) -> Limit:
+    """Buy a histogram of people by their rows; pick the limit with the least predicted error.
+
+    A lower limit means less noise, and a map that gives frequent visitors less than their
+    weight. Where a closer count of the dropped rows pays, the histogram is bought again.
+    """
+    given, kept_only = protection.max_points, protection.kept_only
+    marks = np.union1d(_POWERS, [given or 1])
+    share = round(
+        WHOLE * np.clip(_PILOT / max(people * accountant.calibration.epsilon, 1), 0.02, 0.2)
+    )
+    activity = _histogram(accountant, share, census, marks)
+    if activity.clear and not kept_only:
+        plans = itertools.product([given] if given else activity.limits, _FURTHER_SHARES)
+        _, share = min(plans, key=lambda plan: _error(accountant, activity, kept_only, *plan))
+        if share:
+            activity = activity.merged(_histogram(accountant, share, census, marks))
+    if not activity.clear:
+        return Limit(given or 1)
+    limit = given or min(
+        activity.limits, key=lambda k: _error(accountant, activity, kept_only, k, 0)
+    )
+    variance = activity.dropped_variance(limit, activity.variance)
+    return Limit(limit, activity.kept(limit), activity.dropped(limit), variance)
+
+
+def _histogram(accountant: Accountant, share: int, census: Census, marks: Ints) -> Activity:
+    return Activity(
+        marks, accountant.people_by_rows(_STAGE, share, census, marks), _variance(accountant, share)
+    )
+
+
+def _variance(accountant: Accountant, share: int) -> float:
+    """Of one entry of the histogram, whose noise comes in small fractions of a person."""
+    return (1 if accountant.calibration.gaussian else 2) * float(
+        accountant.calibration.scale(share)
+    ) ** 2
+
+
+def _error(
+    accountant: Accountant, activity: Activity, kept_only: bool, limit: int, share: int
+) -> float:
+    """The predicted squared error of a box, in rows, if ``share`` more goes on the histogram."""
+    kept, dropped = activity.kept(limit), activity.dropped(limit)
+    factor = 1 if kept_only else 1 + dropped / kept
+    for_map = replace(
+        accountant.calibration, strength=accountant.calibration.part(accountant.remaining - share)
+    )
+    noise = _NOISE * kept * factor * (kept * for_map.epsilon / limit) ** _NOISE_POWER
+    rows, used = activity.marks, np.minimum(activity.marks, limit)
+    misweighted = np.abs(rows - factor * used)
+    habits = (
+        _HABIT * activity.people @ misweighted**2 + (_DRIFT * activity.people @ misweighted) ** 2
+    )
+    sampling = _BOX_MEAN * factor**2 * activity.people @ (used * (1 - used / rows))
+    precision = 1 / activity.variance + (1 / _variance(accountant, share) if share else 0)
+    total = dropped**2 if kept_only else activity.dropped_variance(limit, 1 / precision)
+    return float(noise**2 + habits + sampling + _BOX_SQUARE * total)

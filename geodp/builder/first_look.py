@@ -1,0 +1,92 @@
+"""The paid first stage that stops a misread before it costs the whole budget."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from geodp.domain.arrays import Floats, Ints
+from geodp.domain.budget import WHOLE
+from geodp.domain.errors import MisreadError
+from geodp.domain.manifest import FATES, Manifest
+from geodp.domain.unit import Unit
+from geodp.trusted.accountant import Accountant
+from geodp.trusted.exact import Census
+
+# Each further look is taken only if the one before left the file's health in doubt.
+_SHARES = (WHOLE // 100, WHOLE // 25, WHOLE // 10)
+# Four causes in three looks: a file with nothing wrong is stopped under once in a million.
+_FALSE_ALARM = 8e-8
+# The chance that a misread too small to raise the alarm is denied a closer look.
+_FALSE_CALM = 2e-4
+# The chance that a file with no ambiguous value pays for a closer look at them.
+_FALSE_SUSPICION = 5e-3
+
+_OUTNUMBERED = {"swapped": 2, "unusable": 100}
+_CAUSES = {
+    "swapped": "lie outside the bounds, but inside them with x and y exchanged. Bounds and "
+    "coordinates go longitude first: check --bounds, or exchange --x and --y.",
+    "outside": "lie outside the bounds, the region or the slices, or are excluded. Check --bounds "
+    "(west south east north), --crs or --input-crs, and --slices; `geodp inspect` shows where the "
+    "points are.",
+    "unusable": "have no usable coordinates or time. Check the columns that are read; "
+    "`geodp inspect` names the causes.",
+}
+_AMBIGUOUS = (
+    "hold a value that can be read in several ways. Pass --date-order for dates such as "
+    "01/02/2024, or --decimal for numbers such as 1,000; `geodp inspect` shows which it is."
+)
+
+
+class Look(NamedTuple):
+    """Noisy units by fate, their 95% margin, and the kept units as a count with its variance."""
+
+    fates: dict[str, int]
+    margin: int
+    kept: tuple[Ints, Floats]
+
+
+def first_look(accountant: Accountant, census: Census, unit: Unit) -> Look:
+    """Count units by fate. Raise MisreadError if many are ambiguous, or next to none are kept.
+
+    Units with no readable time belong to none of the declared periods, and every daily build would
+    count them again. So only the last look does, which is taken when hardly anything is kept.
+    """
+    for share in _SHARES:
+        last = share == _SHARES[-1]
+        noisy = accountant.fates("first look", share, census, undated=last)
+        fates = dict(zip(FATES, noisy.tolist(), strict=True))
+        margin = partial(accountant.calibration.margin, share)
+        kept, cause = max(fates["kept"], 0), max(_CAUSES, key=fates.__getitem__)
+        lost, alarm = fates[cause], margin(_FALSE_ALARM)
+        if fates["ambiguous"] > alarm:
+            raise MisreadError(f"About {fates['ambiguous']:,} {unit.plural} {_AMBIGUOUS}")
+        # Narrow bounds in a wide file are no mistake, so being outside must be overwhelming.
+        overwhelming = max(5 * kept, alarm) if last else 100 * alarm
+        outnumbered = lost - alarm > _OUTNUMBERED.get(cause, np.inf) * max(kept, 1)
+        if outnumbered or (kept <= alarm and lost > overwhelming):
+            raise MisreadError(
+                f"Next to nothing was kept: about {lost:,} {unit.plural} {_CAUSES[cause]}"
+            )
+        clearly_kept = kept > (alarm if lost > alarm else margin(_FALSE_CALM))
+        if clearly_kept and fates["ambiguous"] <= margin(_FALSE_SUSPICION):
+            break
+    variance = np.array([accountant.calibration.variance(share)])
+    return Look(fates, round(margin(0.025)), (noisy[:1], variance))
+
+
+def concerns(manifest: Manifest) -> Iterator[str]:
+    """Warnings for a build that went on though its first look found something amiss."""
+    fates, margin, plural = manifest.fates, manifest.fates_margin, manifest.unit.plural
+    for cause in ("swapped", "unusable"):
+        if fates[cause] > max(5 * margin, fates["kept"] / 10):
+            yield f"About {fates[cause]:,} {plural} {_CAUSES[cause]}"
+    if fates["ambiguous"] > 3 * margin:
+        yield f"About {fates['ambiguous']:,} {plural} were left out: they {_AMBIGUOUS}"
+    if fates["kept"] <= margin:
+        ids = " Rows with no id are not counted." if manifest.unit.kind == "person" else ""
+        yield (
+            f"Too few {plural} were kept to tell from none, so the map may be noise alone.{ids} "
+            "`geodp inspect` shows what the input holds."
+        )

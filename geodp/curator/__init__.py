@@ -1,1 +1,0 @@
-"""SEES EXACT COUNTS, RETURNS NOISY ONES: samplers, primitives and the meter."""

@@ -1,0 +1,77 @@
+"""One description of a build, for the command line, job files and Python."""
+
+from dataclasses import dataclass
+from typing import Any, get_type_hints
+
+from geodp.domain import checks
+from geodp.domain.budget import Budget
+from geodp.domain.errors import GeodpError
+from geodp.domain.job.options import Area, Method, Protection, Running, Slicing
+from geodp.domain.job.reading import Reading
+from geodp.domain.unit import Unit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Every option of a build, checked."""
+
+    budget: Budget
+    protection: Protection
+    area: Area
+    reading: Reading
+    method: Method
+    slicing: Slicing
+    running: Running
+
+    def __post_init__(self) -> None:
+        if self.protection.per is not None and self.reading.time is None:
+            raise GeodpError("--per needs --time COLUMN, to tell which period a row is in.")
+        by_time = self.slicing.slices is not None and self.slicing.slice_by is None
+        if by_time and self.reading.time is None:
+            raise GeodpError("--slices needs --slice-by COLUMN for categories, or --time COLUMN.")
+        if self.protection.per is None and not by_time and self.reading.time is not None:
+            raise GeodpError("--time has no effect alone. Add --per or --slices, or leave it out.")
+        if self.reading.time is not None and self.reading.timezone is None:
+            raise GeodpError(
+                "--time needs --timezone, such as America/New_York or UTC, to tell where one day "
+                "ends and the next begins."
+            )
+
+    @classmethod
+    def from_options(cls, **options: Any) -> "Job":
+        """Sort flat keywords into their groups.
+
+        Examples
+        --------
+        >>> str(Job.from_options(epsilon=1, user="cab", bounds=(0, 0, 1, 1)).unit)
+        'one person'
+        """
+        groups = get_type_hints(cls)
+        hints = {name: get_type_hints(group) for name, group in groups.items()}
+        group_of = {option: name for name in groups for option in hints[name]}
+        sorted_options: dict[str, dict[str, Any]] = {name: {} for name in groups}
+        for option, value in options.items():
+            group = group_of[checks.one_of("option", option, group_of)]
+            if value is not None:
+                sorted_options[group][option] = _typed(option, value, hints[group][option])
+        return cls(**{name: group(**sorted_options[name]) for name, group in groups.items()})
+
+    @property
+    def unit(self) -> Unit:
+        protection = self.protection
+        rows = "row" if protection.count_column is None else "counted"
+        return Unit(
+            kind=rows if protection.user is None else "person",
+            per=protection.per,
+            timezone=self.reading.timezone if protection.per else None,
+            neighbours=protection.neighbours,
+        )
+
+
+def _typed(option: str, value: Any, hint: Any) -> Any:
+    """Give a value from Python or a job file the type that the command line would have."""
+    if option == "line_breaks" and isinstance(value, bool):
+        return "yes" if value else "no"
+    if hint is bool:
+        return checks.flag(option, value)
+    return checks.text(option, value) if hint == str | None and option != "scheduler" else value

@@ -1,0 +1,1 @@
+"""Colours, legends and pictures."""

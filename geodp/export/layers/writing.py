@@ -1,0 +1,200 @@
+"""A table of geometries as a file, in any common vector format or as CSV."""
+
+import json
+import os
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from geodp.accounting.statement import plain_words
+from geodp.domain.crs import LONLAT
+from geodp.domain.errors import GeodpError
+from geodp.domain.manifest import Manifest
+from geodp.export.drawing.scale import Scale
+from geodp.export.layers.style import style_table
+from geodp.export.options import LAYER, LAYER_ENDINGS
+from geodp.export.target import safe_output
+
+if TYPE_CHECKING:
+    import geopandas
+    import pyarrow
+
+_NO_DATE = "1970-01-01"
+"""Stands where a format demands the time of writing, so that equal exports are equal files."""
+
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
+
+def check_format(path: str | os.PathLike[str]) -> None:
+    """Refuse a name whose ending is not that of a layer."""
+    if Path(path).suffix.lower() not in LAYER_ENDINGS:
+        raise GeodpError(
+            f"Cannot tell which format {Path(path).name!r} is. End it with one of "
+            f"{' '.join(LAYER_ENDINGS)}."
+        )
+
+
+def describe(manifest: Manifest) -> dict[str, str]:
+    """The metadata that every export carries."""
+    slices = {"slices": ", ".join(manifest.slices)} if manifest.slices else {}
+    return {"description": plain_words(manifest), **slices}
+
+
+def write_layer(
+    frame: "geopandas.GeoDataFrame",
+    path: str | os.PathLike[str],
+    overwrite: bool = False,
+    metadata: Mapping[str, str] | None = None,
+) -> None:
+    """Write a frame in the format that the path's ending names, whole or not at all.
+
+    GeoJSON is always in longitude and latitude. CSV holds the attributes only.
+
+    Parameters
+    ----------
+    metadata
+        Kept where the format has room: see :func:`describe`.
+    """
+    check_format(path)
+    with safe_output(Path(path), overwrite) as draft:
+        write_draft(frame, draft, metadata or {})
+
+
+def write_draft(
+    frame: "geopandas.GeoDataFrame",
+    path: Path,
+    metadata: Mapping[str, str],
+    scale: Scale | None = None,
+) -> None:
+    """Write a frame straight to a path. A scale gives a GeoPackage its style."""
+    ending = path.suffix.lower()
+    if ending == ".csv":
+        _csv(frame, path)
+    elif ending.endswith("parquet"):
+        _geoparquet(frame, path, metadata)
+    else:
+        _ogr(frame, path, metadata, scale)
+
+
+def _attributes(frame: "geopandas.GeoDataFrame") -> dict[str, "pyarrow.Array"]:
+    """The other columns. Those of mixed or nested values become text."""
+    import pandas
+    import pyarrow
+
+    columns = {}
+    for name in frame.columns.drop(frame.geometry.name):
+        try:
+            columns[str(name)] = pyarrow.array(frame[name], from_pandas=True)
+        except (pyarrow.ArrowException, TypeError, OverflowError):
+            columns[str(name)] = pyarrow.array(frame[name].astype(pandas.StringDtype()))
+    return columns
+
+
+def _csv(frame: "geopandas.GeoDataFrame", path: Path) -> None:
+    import pyarrow
+    import pyarrow.csv
+
+    columns = _attributes(frame)
+    names = _inert(pyarrow.array(list(columns))).to_pylist()
+    pyarrow.csv.write_csv(pyarrow.table(list(map(_inert, columns.values())), names), path)
+
+
+def _inert(column: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    import pyarrow
+    import pyarrow.compute as compute
+
+    if pyarrow.types.is_primitive(column.type):
+        return column
+    text = pyarrow.array([v if v is None else str(v) for v in column.to_pylist()], pyarrow.string())
+    marked = compute.replace_substring_regex(text, _FORMULA, r"'\1")
+    return compute.if_else(compute.match_substring_regex(text, _NUMBER), text, marked)
+
+
+def _geoparquet(frame: "geopandas.GeoDataFrame", path: Path, metadata: Mapping[str, str]) -> None:
+    import pyarrow
+    import pyarrow.parquet
+    import shapely
+
+    geometries, name = frame.geometry.to_numpy(), str(frame.geometry.name)
+    # Each row's bounds let readers skip the row groups that miss their window.
+    box, sides = _unused("bbox", list(map(str, frame.columns))), ("xmin", "ymin", "xmax", "ymax")
+    missing = pyarrow.array(shapely.is_missing(geometries))
+    bounds = pyarrow.StructArray.from_arrays(shapely.bounds(geometries).T, sides, mask=missing)
+    column = {
+        "covering": {"bbox": {side: [box, side] for side in sides}},
+        "encoding": "WKB",
+        "geometry_types": sorted(set(frame.geom_type.dropna())),
+        "crs": frame.crs and frame.crs.to_json_dict(),
+    }
+    geo = {"version": "1.1.0", "primary_column": name, "columns": {name: column}}
+    wkb = pyarrow.array(shapely.to_wkb(geometries, output_dimension=2), pyarrow.binary())
+    facts = {"geo": json.dumps(geo), **metadata}
+    table = pyarrow.table(_attributes(frame) | {name: wkb, box: bounds}, metadata=facts)
+    pyarrow.parquet.write_table(table, path, use_dictionary=False)
+
+
+def _ogr(
+    frame: "geopandas.GeoDataFrame", path: Path, metadata: Mapping[str, str], scale: Scale | None
+) -> None:
+    import pyogrio
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    # GDAL takes names that differ only in case for one column.
+    names: list[str] = []
+    for name in frame.columns:
+        names.append(_unused(str(name), names))
+    frame = frame.rename(columns=dict(zip(frame.columns, names, strict=True)))
+    pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": f"{_NO_DATE}T00:00:00.000Z"})
+    try:
+        with _plainly_named(path) as plain, warnings.catch_warnings(action="ignore"):
+            settings = _settings(frame, plain.suffix, metadata)
+            pyogrio.write_dataframe(frame, plain, LAYER, use_arrow=True, **settings)
+            if scale and plain.suffix == ".gpkg":
+                pyogrio.write_dataframe(style_table(LAYER, scale), plain, "layer_styles", "GPKG")
+    except (DataSourceError, DataLayerError) as error:
+        reason = str(error).replace(str(plain), path.name)
+        raise GeodpError(f"Could not write {path.name}: {reason} Try .parquet.") from None
+    finally:
+        pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": None})
+
+
+@contextmanager
+def _plainly_named(path: Path) -> Iterator[Path]:
+    """A stand-in for a path that pyogrio might take for a URL, and so write somewhere else."""
+    beside = None if set("!;?") & set(str(path.parent.absolute())) else path.parent.absolute()
+    with tempfile.TemporaryDirectory(dir=beside) as folder:
+        plain = Path(folder, LAYER + path.suffix.lower())
+        yield plain
+        for file in plain.parent.iterdir():
+            shutil.move(file, path if file == plain else path.with_suffix(file.suffix))
+
+
+def _settings(
+    frame: "geopandas.GeoDataFrame", ending: str, metadata: Mapping[str, str]
+) -> dict[str, Any]:
+    options: dict[str, Any] = {"DESCRIPTION": metadata.get("description", "")}
+    if ending == ".gpkg":
+        # A layer's own "fid" or "geom" attribute must not be taken for the file's.
+        names = list(frame.columns)
+        options |= {"FID": _unused("fid", names), "GEOMETRY_NAME": _unused("geom", names)}
+        return {"driver": "GPKG", "layer_options": options, "layer_metadata": dict(metadata)}
+    if ending == ".fgb":
+        options["SPATIAL_INDEX"] = not (frame.geometry.isna() | frame.geometry.is_empty).any()
+        return {"driver": "FlatGeobuf", "layer_options": options}
+    if ending == ".shp":
+        return {"driver": "ESRI Shapefile", "layer_options": {"DBF_DATE_LAST_UPDATE": _NO_DATE}}
+    # GDAL reprojects, and cuts at the antimeridian, when told to follow the RFC.
+    options |= {"RFC7946": frame.crs not in (LONLAT, None), "COORDINATE_PRECISION": 9}
+    return {"driver": "GeoJSON", "layer_options": options}
+
+
+def _unused(name: str, taken: list[str]) -> str:
+    while name.lower() in map(str.lower, taken):
+        name += "_"
+    return name

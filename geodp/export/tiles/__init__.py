@@ -1,0 +1,1 @@
+"""Vector and PNG tiles, and archives of them."""

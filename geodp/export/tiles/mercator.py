@@ -1,0 +1,101 @@
+"""The XYZ tiles of web maps."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from geodp.domain.arrays import Floats
+from geodp.domain.axes.lattice import Lattice
+from geodp.domain.bounds import Bounds
+from geodp.domain.crs import LONLAT, middle_meridian, transformer
+
+EXTENT = 4096
+"""The side of a tile in its own units."""
+
+MAX_LATITUDE = 85.0511287798066
+
+
+class Tile(NamedTuple):
+    """A tile; rows count from the north.
+
+    Examples
+    --------
+    >>> Tile(1, 1, 0).reach
+    Bounds(west=0.0, south=0.0, east=180.0, north=90)
+    """
+
+    z: int
+    x: int
+    y: int
+
+    @property
+    def reach(self) -> Bounds:
+        """The ground that the tile counts. The first and last rows reach to the poles."""
+        last = (1 << self.z) - 1
+        south, north = self.latitudes(np.array([EXTENT, 0.0])).tolist()
+        west, east = (360 * x / (last + 1) - 180 for x in (self.x, self.x + 1))
+        return Bounds(west, -90 if self.y == last else south, east, 90 if self.y == 0 else north)
+
+    @property
+    def children(self) -> list["Tile"]:
+        return [Tile(self.z + 1, 2 * self.x + i, 2 * self.y + j) for i in (0, 1) for j in (0, 1)]
+
+    def longitudes(self, across: Floats) -> Floats:
+        return (self.x + across / EXTENT) * (360 / 2**self.z) - 180
+
+    def latitudes(self, down: Floats) -> Floats:
+        angles = math.pi - (self.y + down / EXTENT) * (math.tau / 2**self.z)
+        return np.degrees(np.arctan(np.sinh(angles)))
+
+    def across(self, longitudes: Any) -> Any:
+        return (longitudes + 180) * (EXTENT * 2**self.z / 360) - self.x * EXTENT
+
+    def down(self, latitudes: Any) -> Any:
+        """Tile units from the top. Latitudes beyond the map come to lie on its edge."""
+        on_map = np.minimum(np.maximum(latitudes, -MAX_LATITUDE), MAX_LATITUDE)
+        angles = np.arcsinh(np.tan(np.radians(on_map)))
+        return (math.pi - angles) * (EXTENT * 2**self.z / math.tau) - self.y * EXTENT
+
+
+def lonlat_extent(lattice: Lattice) -> Bounds:
+    """Longitudes and latitudes that hold the lattice. West is below 180; east may run past it."""
+    west, south, east, north = lattice.bounds
+    if lattice.crs != LONLAT:
+        to_lonlat = transformer(lattice.crs, LONLAT)
+        corners = np.array([[west, west, east, east], [south, north, south, north]])
+        returned = transformer(LONLAT, lattice.crs).transform(*to_lonlat.transform(*corners))
+        west, south, east, north = to_lonlat.transform_bounds(*lattice.bounds, densify_pts=255)
+        if not lattice.geographic and not np.allclose(returned, corners, 0, lattice.width / 100):
+            # The corners of a world projection lie off the globe. Its seam faces its middle.
+            west = (middle_meridian(lattice.crs) or 0) % 360 - 180
+            return Bounds(west, -90, west + 360, 90)
+    east += 360 * (east <= west)
+    turn = 360 * (west >= 180)
+    return Bounds(west - turn, south, east - turn, north)
+
+
+def within_reach(extent: Bounds) -> Bounds:
+    """A little more than an extent: as far as its CRS can be trusted to work.
+
+    It stays a hair off the poles, where Mercator fails, and off the seam of a world map.
+    """
+    west, south, east, north = extent
+    wider, taller = min(east - west, 360 - (east - west)) / 20 - 1e-7, (north - south) / 20
+    south, north = max(south - taller, -89.99999), min(north + taller, 89.99999)
+    return Bounds(west - wider, south, east + wider, north)
+
+
+def overlaps(tile: Tile, extent: Bounds) -> list[tuple[int, Bounds]]:
+    """The parts of an extent in a tile, each with the turn (0 or ±360) that its longitudes took."""
+    reach = tile.reach
+    south, north = max(reach.south, extent.south), min(reach.north, extent.north)
+    spans = [
+        (turn, max(reach.west + turn, extent.west), min(reach.east + turn, extent.east))
+        for turn in (-360, 0, 360)
+    ]
+    return [
+        (turn, Bounds(west, south, east, north))
+        for turn, west, east in spans
+        if west < east and south < north
+    ]

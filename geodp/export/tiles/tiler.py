@@ -1,0 +1,132 @@
+"""Vector and PNG tiles of a release, each made on demand."""
+
+import io
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from geodp.accounting.statement import plain_words
+from geodp.domain.crs import LONLAT, METRES_PER_DEGREE
+from geodp.export.drawing.scale import Scale, palette
+from geodp.export.drawing.surface import Surface
+from geodp.export.options import LAYER
+from geodp.export.tiles import mvt
+from geodp.export.tiles.mercator import EXTENT, MAX_LATITUDE, Tile
+from geodp.export.tiles.pieces import cut
+from geodp.export.tiles.views import LonLatView, ProjectedView
+from geodp.geometry.areas import rect_km2
+from geodp.release.release import Release
+
+MAX_TILE_BYTES = 500_000
+"""Before compression."""
+
+PNG_PIXELS = 256
+_MOST_FEATURES = 10_000
+_DEEPEST_DEFAULT = 18
+_FINEST_UNITS, _FINEST_UNITS_AT_THE_END = 12, 2
+"""Smaller cells are merged. Clients magnify the deepest zoom, so that keeps more."""
+
+_PALETTE = palette().tobytes()
+
+
+class Tiler:
+    """Any tile of a release, at any zoom. Threads may share one.
+
+    At every zoom the features' counts add up to the release's total: cells too small to see are
+    merged, never dropped, and a cell cut by a tile's edge gives each side its share.
+
+    Parameters
+    ----------
+    scale
+        The colours of PNG tiles; by default, fitted to the release.
+    """
+
+    min_zoom = 0
+
+    def __init__(self, release: Release, scale: Scale | None = None) -> None:
+        self.release, self.surface, self._scale = release, Surface(release), scale
+        self.view: LonLatView | ProjectedView = (
+            LonLatView if release.lattice.crs == LONLAT else ProjectedView
+        )(self.surface)
+
+    @property
+    def scale(self) -> Scale:
+        return self._scale or self.surface.scale
+
+    @cached_property
+    def max_zoom(self) -> int:
+        """The zoom at which the finest cells that matter fit in tiles unmerged."""
+        counts, areas = self.surface.drawn
+        if not len(counts):
+            return self._fitting_zoom
+        km2 = np.quantile(areas, 0.02, weights=counts, method="inverted_cdf")
+        tile_degrees = math.sqrt(km2 * _MOST_FEATURES) * 900 / METRES_PER_DEGREE
+        zoom = math.log2(360 * math.cos(math.radians(self._centre[1])) / tile_degrees)
+        return min(max(math.ceil(zoom), self._fitting_zoom), _DEEPEST_DEFAULT)
+
+    def vector(self, z: int, x: int, y: int) -> bytes:
+        """A Mapbox Vector Tile, not compressed; no bytes where the release has nothing."""
+        finest = _FINEST_UNITS if z < self.max_zoom else _FINEST_UNITS_AT_THE_END
+        tile, most = Tile(z, x, y), _MOST_FEATURES
+        windows, trees = self.view.windows(tile), (self.release.tree, self.surface.shades.tree)
+        while len(windows.boxes):
+            pieces = cut(*trees, windows.corners, finest**2 * windows.cells_per_unit, most)
+            if not len(pieces.counts):
+                break
+            km2 = np.fmax(rect_km2(self.release.lattice, pieces.boxes) * pieces.filled, 1e-15)
+            values = np.array([pieces.counts, pieces.counts / km2, pieces.shades / km2]).T
+            data = mvt.encode(self.view.to_tile(tile, windows, pieces), pieces.starts, values)
+            if len(data) <= MAX_TILE_BYTES:
+                return data
+            most = int(len(values) * 0.95 * MAX_TILE_BYTES / len(data))
+        return b""
+
+    def png(self, z: int, x: int, y: int) -> bytes:
+        """A picture of the shades, transparent where nothing is drawn."""
+        from PIL import Image
+
+        levels = self.scale.levels(self.view.densities(Tile(z, x, y), PNG_PIXELS))
+        image, buffer = Image.fromarray(levels), io.BytesIO()
+        image.putpalette(_PALETTE, "RGBA")
+        image.save(buffer, "PNG")
+        return buffer.getvalue()
+
+    def shades_any(self, tile: Tile) -> bool:
+        """Whether a picture of the tile, or of any below it, might not be blank."""
+        shades, corners = self.surface.shades.tree, self.view.windows(tile).corners
+        whole = np.full(len(corners), np.inf)
+        return bool(cut(shades, shades, corners, whole, len(corners)).counts.any())
+
+    def tilejson(self) -> dict[str, Any]:
+        """TileJSON 3.0, lacking only the address of the tiles."""
+        west, south, east, north = self.view.extent
+        if east > 180:  # TileJSON has no way to cross the antimeridian.
+            west, east = -180, 180
+        south, north = np.clip([south, north], -MAX_LATITUDE, MAX_LATITUDE).tolist()
+        zooms = {"minzoom": self.min_zoom, "maxzoom": self.max_zoom}
+        layer = {"id": LAYER, "fields": dict.fromkeys(mvt.FIELDS, "Number"), **zooms}
+        return {
+            "tilejson": "3.0.0",
+            "name": LAYER,
+            "description": plain_words(self.release.manifest),
+            "bounds": [west, south, east, north],
+            "center": [*self._centre, min(self._fitting_zoom, self.max_zoom)],
+            "vector_layers": [layer],
+            **zooms,
+        }
+
+    @property
+    def _centre(self) -> tuple[float, float]:
+        west, south, east, north = self.view.extent
+        latitude = min(max((south + north) / 2, -MAX_LATITUDE), MAX_LATITUDE)
+        return ((west + east) / 2 + 180) % 360 - 180, latitude
+
+    @property
+    def _fitting_zoom(self) -> int:
+        """The deepest zoom at which the whole release spans no more than two tiles."""
+        west, south, east, north = self.view.extent
+        rows = Tile(0, 0, 0).down(np.array([north, south]))
+        span = max((east - west) / 360, np.ptp(rows) / EXTENT)
+        return min(int(math.log2(2 / span)), _DEEPEST_DEFAULT)

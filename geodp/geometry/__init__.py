@@ -1,0 +1,1 @@
+"""Public shapes: users' polygons, masks, areas, and trees of lattice rectangles."""

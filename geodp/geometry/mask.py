@@ -1,0 +1,110 @@
+"""Where points may count: inside a public region, and outside public exclusions."""
+
+import threading
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+
+from geodp.domain.arrays import Bools, Floats
+from geodp.domain.bounds import Bounds
+from geodp.domain.crs import is_geographic
+from geodp.domain.errors import GeodpError
+from geodp.geometry.regions import folded, polygons_in
+
+_SIDE = 256
+_OUTSIDE, _INSIDE, _NEAR_EDGE = 0, 1, 2
+
+
+class Mask:
+    """Two polygons in one CRS, either of which may be None. Each includes its own outline.
+
+    Examples
+    --------
+    >>> mask = Mask.read("EPSG:4326", shapely.box(0, 0, 4, 4), shapely.box(1, 1, 2, 2), None)
+    >>> mask.contains(np.array([0.5, 1.5, 5.0]), np.array([0.5, 1.5, 0.5])).tolist()
+    [True, False, False]
+    """
+
+    def __init__(self, region: Any, excluded: Any, geographic: bool) -> None:
+        self.region, self.excluded, self.geographic = region, excluded, geographic
+        # GEOS indexes a prepared polygon as it is used, so threads must take turns.
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mask, (self.region, self.excluded, self.geographic)
+
+    @classmethod
+    def read(cls, crs: str, region: Any, exclude: Any, bounds: Bounds | None) -> "Mask":
+        """From the options, each a file, a layer, or shapely polygons in ``crs``."""
+        polygons = (
+            _merged("--region", region, crs, bounds),
+            _merged("--exclude", exclude, crs, bounds),
+        )
+        return cls(*polygons, is_geographic(crs))
+
+    def contains(self, x: Floats, y: Floats) -> Bools:
+        """Whether each point counts."""
+        if self.geographic:
+            x = x - 360 * np.round(x / 360)
+        kept = np.ones(len(x), bool)
+        with self._lock:
+            sieves = self._sieves
+        for sieve, wanted in sieves:
+            fates = sieve.fates(x, y)
+            near = np.flatnonzero(fates == _NEAR_EDGE)
+            with self._lock:
+                fates[near] = shapely.intersects_xy(sieve.polygon, x[near], y[near])
+            kept &= fates == wanted
+        return kept
+
+    def region_bounds(self) -> Bounds:
+        """The least bounds that hold the region, across the antimeridian if it is cut there."""
+        west, south, east, north = self.region.bounds
+        if self.geographic and east - west > 180:
+            start, _, stop, _ = folded(np.array([self.region]), 180)[0].bounds
+            if stop - start < 180:
+                west, east = start, stop - 360
+        return Bounds(west, south, east, north)
+
+    @cached_property
+    def _sieves(self) -> list[tuple["_Sieve", int]]:
+        wanted = (self.region, _INSIDE), (self.excluded, _OUTSIDE)
+        return [(_Sieve(polygon), fate) for polygon, fate in wanted if polygon is not None]
+
+
+class _Sieve:
+    """A coarse grid over a polygon, which settles every point that is not near its outline."""
+
+    def __init__(self, polygon: shapely.Geometry) -> None:
+        shapely.prepare(polygon)
+        low, high = np.reshape(polygon.bounds, (2, 2))
+        self.polygon, self._step = polygon, (high - low) / (_SIDE - 7)
+        self._origin = low - 3.5 * self._step
+        centres = self._origin + (np.arange(_SIDE)[:, None] + 0.5) * self._step
+        self._grid = shapely.intersects_xy(polygon, centres[:, :1], centres[:, 1]).astype(np.uint8)
+        outline = shapely.transform(polygon.boundary, lambda xy: (xy - self._origin) / self._step)
+        column, row = shapely.get_coordinates(shapely.segmentize(outline, 1)).astype(int).T
+        for across, up in np.ndindex(3, 3):
+            self._grid[column + across - 1, row + up - 1] = _NEAR_EDGE
+
+    def fates(self, x: Floats, y: Floats) -> Any:
+        column, row = (
+            np.clip((values - origin) / step, 0, _SIDE - 1).astype(np.int32)
+            for values, origin, step in zip((x, y), self._origin, self._step, strict=True)
+        )
+        return self._grid.take(column * _SIDE + row)
+
+
+def _merged(option: str, source: Any, crs: str, bounds: Bounds | None) -> Any:
+    if source is None:
+        return None
+    try:
+        polygons = polygons_in(crs, source, bounds)
+    except GeodpError as error:
+        raise GeodpError(f"{option}: {error}") from None
+    if shapely.is_empty(polygons).all():
+        where = " near the bounds" if bounds else ""
+        raise GeodpError(f"{option} holds no polygon{where}. Check the file and its CRS.")
+    return shapely.union_all(folded(polygons, 0) if is_geographic(crs) else polygons)

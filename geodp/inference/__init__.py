@@ -1,0 +1,1 @@
+"""From noisy measurements to estimates and their errors. All of it is post-processing."""

@@ -1,0 +1,123 @@
+"""From a dense grid of estimates to a tree whose error model gives honest intervals.
+
+The tree is the full quadtree over the grid. Its model gives each node an error of its own, of
+some variance per node, which is found here in one of two ways: from a linear strategy's known
+noise, or, where a mechanism is biased, from a second opinion.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from geodp.domain.arrays import Floats
+from geodp.domain.axes.lattice import Lattice
+from geodp.geometry.zorder import z_cell
+from geodp.inference.least_squares import least_squares
+from geodp.inference.within_cell_variance import leaf_doubts
+from geodp.linear.spectrum import Spectrum
+from geodp.linear.workloads import ranges, sample_boxes
+from geodp.mechanisms.dense import power_of_two, share_left
+from geodp.release.tree import Shape, Tree
+from geodp.trusted.queryable import ROOT, MapQueryable
+
+CHECK_FRACTION = 0.1
+"""The part of the budget that a biased mechanism keeps back for :func:`checked_tree`."""
+
+_BOXES = 600
+_ALIKE = 2  # Neighbours' biases tend to add up, where the model has them cancel.
+
+
+def linear_tree(lattice: Lattice, counts: Floats, spectrum: Spectrum, variance: float) -> Tree:
+    """The tree for an unbiased estimate, whose answers had noise of that variance.
+
+    One variance per level is fitted to the exact variances of boxes of all sizes, and then
+    raised until it is at least as large for four boxes in five.
+    """
+    from scipy.optimize import nnls
+
+    side, depth = len(counts), len(counts).bit_length() - 1
+    x0, y0, x1, y1 = sample_boxes(side, _BOXES).T
+    y, x = ranges(y0, y1, side), ranges(x0, x1, side)
+    # A box's variance in the model is the sum over levels of variance times contrast.
+    squares = np.array([_squared_parts(y, n) * _squared_parts(x, n) for n in range(depth + 1)])
+    contrasts = np.r_[squares[:1], squares[1:] - 4 * squares[:-1]].T
+    relative = contrasts / spectrum.variances(y, x)[:, None]
+    levels = nnls(relative, np.ones(len(relative)))[0]
+    levels /= np.quantile(relative @ levels, 0.2)
+    whole = np.ones((1, side))
+    levels[0] = max(levels[0], spectrum.variances(whole, whole)[0])
+    return _grid_tree(lattice, counts, list(levels * variance), np.zeros_like(counts))
+
+
+def checked_tree(queryable: MapQueryable, counts: Floats) -> Tree:
+    """The tree for a biased estimate. The rest of the budget buys a coarse map to check it by.
+
+    The check is an adaptive grid, and changes no count. Where it resolves a node, the node's error
+    is how far the two maps disagree; inside its cells, the doubt about those is added.
+    """
+    side, total, share = len(counts), queryable.noisy_total(), share_left(queryable, 0.4)
+    epsilon = math.sqrt(2 / queryable.calibration.variance(share))
+    first = power_of_two(math.sqrt(total * epsilon / 20), side)
+    coarse = queryable.measure(queryable.split(ROOT, first, first).cells, share)
+    wanted = np.clip(coarse.counts * epsilon / 2, 1, (side // first) ** 2)
+    sides = 1 << np.rint(np.log2(wanted) / 2).astype(np.int64)
+    fine = queryable.split(coarse.cells, sides, sides).cells
+    queryable.measure(fine, queryable.remaining(fine))
+    check = least_squares(queryable.rects, queryable.parents, queryable.answers, non_negative=True)
+
+    squares = check.rects[check.leaves] // (queryable.lattice.side // side)
+    widths, leaf = np.zeros((2, side, side), np.int64)
+    for width in np.unique(squares[:, 2] - squares[:, 0]):
+        same, steps = squares[:, 2] - squares[:, 0] == width, np.arange(width)
+        cells = squares[same, 1, None, None] + steps[:, None], squares[same, 0, None, None] + steps
+        widths[cells], leaf[cells] = width, check.leaves[same, None, None]
+    noise = check.variances[leaf].astype(float)
+    doubts = check.doubts[leaf] / widths**2
+    variances = [_ALIKE * each for each in _disagreement(check.counts[leaf] / widths**2 - counts)]
+    for level in range(1, len(variances)):
+        step = side >> level
+        inside = widths[::step, ::step] > step
+        variances[level] += np.where(
+            inside, doubts[::step, ::step] * step**2, noise[::step, ::step]
+        )
+    variances[0] += check.variances[0]
+    return _grid_tree(queryable.lattice, counts, variances, doubts)
+
+
+def smoothed_tree(lattice: Lattice, counts: Floats, noisy: Floats, variance: float) -> Tree:
+    """The tree for a smoothed copy of noisy cells: their noise, plus what smoothing changed."""
+    changed = _disagreement(noisy - counts)
+    noise = [variance * counts.size / level.size for level in changed]
+    return _grid_tree(lattice, counts, list(map(np.maximum, noise, changed)), np.zeros_like(counts))
+
+
+def _squared_parts(covered: Floats, level: int) -> Floats:
+    """For each range, the sum over a level's blocks of the square of the part that it covers."""
+    return np.sum(covered.reshape(len(covered), 1 << level, -1).mean(axis=2) ** 2, axis=1)
+
+
+def _disagreement(gaps: Floats) -> list[Floats]:
+    """Per level from the root down, the sample variance of the gaps in each node's family."""
+    levels = []
+    while len(gaps) > 1:
+        families = gaps.reshape(len(gaps) // 2, 2, -1, 2)
+        levels.append(families.var(axis=(1, 3), ddof=1).repeat(2, axis=0).repeat(2, axis=1))
+        gaps = families.sum(axis=(1, 3))
+    return [gaps**2, *reversed(levels)]
+
+
+def _grid_tree(
+    lattice: Lattice, counts: Floats, variances: Sequence[Floats], least_doubts: Floats
+) -> Tree:
+    rects, spread = [], []
+    for level, variance in enumerate(variances):
+        column, row = z_cell(np.arange(4**level))
+        rects.append(np.c_[column, row, column + 1, row + 1] * (lattice.side >> level))
+        spread.append(np.broadcast_to(variance, (1 << level,) * 2)[row, column])
+    nodes, noise = np.concatenate(rects).astype(np.int32), np.concatenate(spread) + 1e-12
+    shape = Shape((np.arange(len(nodes), dtype=np.int32) - 1) // 4)
+    sums = shape.summed(counts[row, column])
+    doubts = leaf_doubts(nodes, sums, noise)
+    doubts[shape.is_leaf] = np.maximum(doubts[shape.is_leaf], least_doubts[row, column])
+    return Tree.of(nodes, shape, sums, noise, doubts)

@@ -1,1 +1,0 @@
-"""SEES POINTS: readers, projection, the limit per person and the tally."""

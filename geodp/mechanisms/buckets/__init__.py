@@ -1,0 +1,1 @@
+"""Mechanisms that merge cells along a space-filling curve."""

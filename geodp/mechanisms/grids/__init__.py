@@ -1,0 +1,1 @@
+"""Mechanisms that count one or two grids."""

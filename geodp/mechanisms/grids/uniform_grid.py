@@ -1,0 +1,45 @@
+"""One grid, sized from the number of points."""
+
+import math
+from dataclasses import dataclass
+
+from geodp.domain import checks
+from geodp.inference.least_squares import least_squares
+from geodp.mechanisms.base import Hints, Mechanism
+from geodp.mechanisms.dense import signal
+from geodp.release.tree import Tree
+from geodp.trusted.queryable import ROOT, MapQueryable
+
+
+@dataclass(frozen=True, kw_only=True)
+class UniformGrid(Mechanism):
+    """One even grid that balances noise against cell size (Qardaji, Yang and Li 2013).
+
+    A noisy total sets the size, and the rest of the budget counts each cell once.
+
+    Parameters
+    ----------
+    side
+        Cells a side. The square root of N ε / 10 if left out.
+    non_negative
+        Move negative counts to zero without changing the total.
+    """
+
+    name = "uniform-grid"
+    side: int | None = None
+    non_negative: bool = False
+
+    def __post_init__(self) -> None:
+        if self.side is not None:
+            checks.whole_number("side", self.side, 1, 1 << 26)
+
+    def check(self, hints: Hints) -> None:
+        hints.check_side(min(self.side or 1, hints.lattice.side), "Choose a smaller side.")
+
+    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+        side = self.side or min(max(round(math.sqrt(signal(queryable) / 10)), 1), hints.max_side)
+        cells = queryable.split(ROOT, side, side).cells
+        queryable.measure(cells, queryable.remaining(cells))
+        return least_squares(
+            queryable.rects, queryable.parents, queryable.answers, self.non_negative
+        )

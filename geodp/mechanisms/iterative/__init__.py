@@ -1,0 +1,1 @@
+"""Mechanisms that fit a synthetic data set to a workload."""

@@ -1,0 +1,1 @@
+"""Mechanisms that measure linear combinations of a dense grid's cells."""

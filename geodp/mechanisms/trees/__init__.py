@@ -1,0 +1,1 @@
+"""Mechanisms that count a hierarchy of cells."""

@@ -1,0 +1,1 @@
+"""Counts and variances of boxes, polygons and rasters."""

@@ -1,0 +1,154 @@
+"""GeoPackage, Shapefile and FlatGeobuf, streamed through GDAL."""
+
+import io
+import os
+import posixpath
+import struct
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyogrio
+
+from geodp.domain.errors import GeodpError
+from geodp.domain.job.reading import Reading
+from geodp.sources.files import File
+from geodp.sources.formats.layers import choose_layer
+from geodp.sources.layout import not_points
+from geodp.sources.table import BATCH_ROWS, Batch, Piece, Selection, Table
+from geodp.sources.values.numbers import numbers
+
+_GEOMETRY = "geometry"
+_SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+_NO_CRS = ("Undefined geographic SRS", "Undefined Cartesian SRS", "Undefined SRS")
+_BYTES_PER_ROW = 64
+_SQLITE = b"SQLite"
+
+
+def open_gis(file: File, reading: Reading, uses_geometry: bool) -> Table:
+    """Open the layer that was asked for, else the only one with geometries."""
+    _configure_gdal()
+    is_shapefile = file.suffix == ".shp"
+    if is_shapefile:
+        _check_shapefile(file)
+    source = _source(file)
+    kinds = {str(layer): kind or "" for layer, kind in pyogrio.list_layers(source)}
+    spatial = [layer for layer, kind in kinds.items() if kind]
+    asked = None if file.member and len(kinds) == 1 else reading.layer
+    layer = choose_layer(file.name, "layers", list(kinds), spatial or list(kinds), asked)
+    if uses_geometry and any(shape in kinds[layer] for shape in ("Line", "Polygon", "Curve")):
+        raise not_points(file.name)
+    options = {"layer": layer, "encoding": reading.encoding if is_shapefile else None}
+    with pyogrio.open_arrow(source, **options) as (about, _):
+        fields, crs = [str(name) for name in about["fields"]], about["crs"]
+
+    def pieces(selection: Selection) -> list[Piece]:
+        chosen = {role: [*fields, None][at] for role, at in selection.positions.items()}
+        return [Piece(partial(_read, file, options, chosen), file.size // _BYTES_PER_ROW)]
+
+    return Table(
+        name=file.name,
+        columns=(*fields, _GEOMETRY) if kinds[layer] else tuple(fields),
+        pieces=pieces,
+        geometry=_GEOMETRY if kinds[layer] else None,
+        crs=None if crs is None or any(name in crs for name in _NO_CRS) else crs,
+    )
+
+
+def _read(file: File, options: dict[str, Any], fields: dict[str, str | None]) -> Iterator[Batch]:
+    """Read the field for each role, where None stands for the geometry."""
+    _configure_gdal()
+    # GDAL reads a Shapefile's wide integers as floats, unless told to see whether all fit.
+    has_wide_ids = file.suffix == ".shp" and "user" in fields
+    source = _source(file)
+    if file.head(len(_SQLITE)) == _SQLITE:
+        _check_pages(source, options["layer"])
+    with pyogrio.open_arrow(
+        source,
+        columns=[name for name in dict.fromkeys(fields.values()) if name is not None],
+        batch_size=BATCH_ROWS,
+        use_pyarrow=True,
+        datetime_as_string=True,
+        **options | ({"adjust_type": True} if has_wide_ids else {}),
+    ) as (about, batches):
+        geometry, rows = about["geometry_name"] or "wkb_geometry", 0
+        for batch in batches:
+            rows += len(batch)
+            values = {role: batch.column(name or geometry) for role, name in fields.items()}
+            if has_wide_ids and _lost_digits(values["user"]):
+                raise GeodpError(
+                    f"The ids in {file.name} are too long to read exactly. Save them as text."
+                )
+            yield Batch(values)
+    if file.suffix == ".fgb" and rows < pyogrio.read_info(source)["features"]:
+        raise EOFError
+
+
+def _check_pages(source: str | bytes, layer: str) -> None:
+    """Refuse a damaged GeoPackage, of which GDAL would silently skip or repeat rows."""
+    name = layer.replace("'", "''")
+    _, found = pyogrio.read_arrow(source, sql=f"PRAGMA quick_check('{name}')")
+    if found.column(0).to_pylist() != ["ok"]:
+        raise OSError
+
+
+def _lost_digits(ids: pa.Array) -> bool:
+    return ids.type == pa.float64() and bool((abs(numbers(ids)) >= 2**53).any())
+
+
+def _configure_gdal() -> None:
+    """Silence GDAL, whose messages quote features. Undoing this would expose other threads."""
+    warnings.filterwarnings("ignore", module="pyogrio")
+    warnings.filterwarnings("ignore", category=RuntimeWarning, module=f"contextlib|{__name__}")
+    # FlatGeobuf's own Arrow stream gives a corrupt array after a feature with no geometry.
+    settings = {"CPL_LOG": os.devnull, "OGR_FLATGEOBUF_STREAM_BASE_IMPL": True}
+    pyogrio.set_gdal_config_options(settings)
+
+
+def _source(file: File) -> str | bytes:
+    """A path that GDAL can open, or else the bytes."""
+    # pyogrio takes these characters for parts of a URL.
+    if file.filesystem is None and file.codec is None and not set("!;{}") & set(file.path):
+        return file.path if file.member is None else f"/vsizip/{{{file.path}}}/{file.member}"
+    if file.suffix != ".shp":
+        return file.head(None)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for suffix in _SHAPEFILE:
+            with suppress(FileNotFoundError, KeyError):
+                archive.writestr(f"layer{suffix}", _beside(file, suffix).head(None))
+    return packed.getvalue()
+
+
+def _beside(file: File, suffix: str) -> File:
+    stem, own = posixpath.splitext(file.member or file.path)
+    name = stem + (suffix.upper() if own.isupper() else suffix)
+    return replace(file, member=name) if file.member else replace(file, path=name)
+
+
+def _check_shapefile(file: File) -> None:
+    """Refuse a Shapefile that is cut short, of which GDAL would silently read the start."""
+    for suffix in (".shp", ".shx", ".dbf"):
+        try:
+            is_whole = _is_whole(_beside(file, suffix))
+        except (FileNotFoundError, KeyError):
+            is_whole = suffix == ".dbf"  # Geometries can be read without their attributes.
+        if not is_whole:
+            raise GeodpError(
+                f"The {suffix} file of {file.name} is missing or cut short. Copy all the "
+                "Shapefile's files again."
+            )
+
+
+def _is_whole(file: File) -> bool:
+    with file.open(seekable=True) as stream:
+        head = stream.read(28).ljust(28, b"\xff")
+        rows, header_bytes, row_bytes = struct.unpack_from("<IHH", head, 4)
+        (words,) = struct.unpack_from(">I", head, 24)
+        stated = header_bytes + rows * row_bytes if file.suffix == ".dbf" else 2 * words
+        return stream.seek(0, os.SEEK_END) >= stated

@@ -1,0 +1,79 @@
+"""Excel workbooks, streamed cell by cell."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import openpyxl
+
+from geodp.sources.files import File
+from geodp.sources.formats.headers import Header, find_header, numbered_columns
+from geodp.sources.formats.layers import choose_layer
+from geodp.sources.table import BATCH_ROWS, HEAD_ROWS, Batch, Piece, Selection, Table
+from geodp.sources.values.cells import spelled
+
+
+def open_workbook(file: File, layer: str | None, named: Mapping[str, str]) -> Table:
+    """Open the sheet that was asked for, else the only one whose header names coordinates."""
+    with _opened(file) as workbook:
+        heads = {
+            sheet.title: [_texts(row) for row in islice(_rows(sheet), HEAD_ROWS)]
+            for sheet in workbook.worksheets
+        }
+    columns = numbered_columns(named)
+    headers = {} if columns else {
+        title: find_header(partial(_candidates, head), named) for title, head in heads.items()
+    }  # fmt: skip
+    likely = [title for title, header in headers.items() if header] or list(heads)
+    title = choose_layer(file.name, "sheets", list(heads), likely, layer)
+    header = headers.get(title)
+    return Table(
+        name=file.name,
+        columns=header.names if header else columns or (),
+        pieces=lambda selection: [
+            Piece(partial(_read, file, title, header.place if header else 0, selection))
+        ],
+        listable=header is None or header.is_first,
+        preview=lambda: [list(row) for row in heads[title] if any(row)],
+    )
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[Any]:
+    warnings.filterwarnings("ignore", module="openpyxl")  # Its warnings quote cells.
+    with file.open(seekable=True) as stream:
+        workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        with closing(workbook):
+            yield workbook
+
+
+def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
+    sheet.reset_dimensions()  # Some writers state a size smaller than the sheet.
+    return sheet.iter_rows(values_only=True)
+
+
+def _texts(row: tuple[Any, ...]) -> tuple[str, ...]:
+    return tuple("" if cell is None else str(cell).strip() for cell in row)
+
+
+def _candidates(head: list[tuple[str, ...]]) -> Iterator[Header[int]]:
+    filled = [(line, row) for line, row in enumerate(head, 1) if any(row)]
+    return (Header(row, line, line == filled[0][0]) for line, row in filled)
+
+
+def _read(file: File, title: str, skipped: int, selection: Selection) -> Iterator[Batch]:
+    with _opened(file) as workbook:
+        rows = islice(enumerate(_rows(workbook[title]), 1), skipped, None)
+        chosen = (
+            (line, *(row[at] if at < len(row) else None for at in selection.positions.values()))
+            for line, row in rows
+            if any(cell is not None and str(cell).strip() for cell in row)
+        )
+        while batch := list(islice(chosen, BATCH_ROWS)):
+            lines, *columns = zip(*batch, strict=True)
+            values = dict(zip(selection.positions, map(spelled, columns), strict=True))
+            yield Batch(values, lines=np.array(lines))

@@ -1,0 +1,163 @@
+"""A file opened by its format, with whatever its library says about the rows withheld."""
+
+import fnmatch
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+import numpy as np
+
+from geodp.domain.errors import GeodpError
+from geodp.domain.job.reading import Reading
+from geodp.sources.files import File, is_hidden, without_notes
+from geodp.sources.formats.layers import choose_layer
+from geodp.sources.names import folded
+from geodp.sources.table import Batch, Piece, Selection, Table
+from geodp.sources.values.cells import from_numpy, spelled
+
+Item = TypeVar("Item")
+
+_CODECS = {rb"\x1f\x8b\x08": "gzip", rb"BZh[1-9]1AY&SY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
+_SIGNATURES = {
+    rb"PAR1\x15": "parquet",
+    rb"PK\x03\x04|PK\x05\x06": "zip",
+    rb"SQLite format 3\x00|fgb\x03": "gis",
+    rb"\xd0\xcf\x11\xe0|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|ARROW1\x00|%PDF-|\x89PNG|II\*\x00": "other",
+}
+
+
+def withholding(name: str, produce: Callable[[], Iterator[Item]]) -> Iterator[Item]:
+    """Pass on what ``produce`` yields, but no library's error: those quote rows.
+
+    The error is raised outside the handler, so that it has no context to print or pickle.
+    """
+    try:
+        yield from produce()
+        return
+    except GeodpError as error:
+        refusal = type(error)(*error.args)
+    except MemoryError:
+        refusal = GeodpError(f"Ran out of memory reading {name}. Check that it is not damaged.")
+    except Exception as error:
+        reason = error.strerror if isinstance(error, PermissionError | FileNotFoundError) else None
+        refusal = GeodpError(
+            f"{name} cannot be read: {reason}. Check the path and its permissions."
+            if reason
+            else f"{name} cannot be read ({type(error).__name__}): it is damaged, cut short, or "
+            "not in the format that its name says. Copy or export it again."
+        )
+    raise refusal
+
+
+def open_file(file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:
+    """The tables to read in a file: usually one."""
+    tables = withholding(file.name, lambda: iter(_tables(file, reading, named)))
+    return [_with_keys(table, file.partition_keys) for table in tables]
+
+
+def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:
+    head = file.head(16)
+    if codec := _recognised(head, _CODECS):
+        file = replace(file, codec=codec)
+        head = file.head(16)
+    if not head:
+        raise GeodpError(f"{file.name} is empty. Export it again, or leave it out.")
+    if file.name.endswith(".geodp"):
+        raise GeodpError(f"{file.name} is a release, which holds no points. See `geodp info`.")
+    kind = _recognised(head, _SIGNATURES) or file.format or _unnamed_format(file, head)
+    if kind == "zip":
+        with file.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
+            sizes = {member.filename: member.file_size for member in archive.infolist()}
+            is_locked = any(member.flag_bits & 1 for member in archive.infolist())
+        if "xl/workbook.xml" not in sizes:
+            if is_locked or file.member is not None:
+                raise GeodpError(f"{file.name} has a password or is a nested archive. Unpack it.")
+            return [t for m in _members(file, sizes, reading) for t in _tables(m, reading, named)]
+        kind = "workbook"
+    return _opened(kind, file, reading, named)
+
+
+def _opened(kind: str, file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:
+    """Each format's libraries are imported only for its own files."""
+    uses_geometry = "x" not in named
+    match kind:
+        case "parquet":
+            from geodp.sources.formats.parquet import open_parquet
+
+            return [open_parquet(file, uses_geometry)]
+        case "text":
+            from geodp.sources.formats.delimited import open_delimited
+
+            return [open_delimited(file, reading, named)]
+        case "json" | "json lines":
+            from geodp.sources.formats.geojson import open_geojson
+
+            return [open_geojson(file, reading, named, lines=kind == "json lines")]
+        case "workbook":
+            from geodp.sources.formats.workbook import open_workbook
+
+            return [open_workbook(file, reading.layer, named)]
+        case "gis":
+            from geodp.sources.formats.gis import open_gis
+
+            return [open_gis(file, reading, uses_geometry)]
+        case "gpx":
+            from geodp.sources.formats.gpx import open_gpx
+
+            return [open_gpx(file, reading.layer)]
+    raise GeodpError(
+        f"{file.name} is not in a format that geodp reads. Save it as CSV, Parquet, GeoPackage, "
+        "Shapefile, FlatGeobuf, GeoJSON, GPX or xlsx, with no password."
+    )
+
+
+def _unnamed_format(file: File, head: bytes) -> str:
+    if file.suffix in (".kml", ".gml", ".xml", ".html", ".xls", ".dbf", ".shx", ".prj"):
+        return "other"
+    return "json" if re.match(rb"[\s\[]*\{", head) else "text"
+
+
+def _recognised(head: bytes, signatures: Mapping[bytes, str]) -> str | None:
+    return next((name for start, name in signatures.items() if re.match(start, head)), None)
+
+
+def _members(file: File, sizes: Mapping[str, int], reading: Reading) -> list[File]:
+    """The only data file in an archive, or those that ``--layer`` names or matches."""
+    visible = (n for n in sizes if not n.endswith("/") and not is_hidden(PurePosixPath(n).parts))
+    chosen = names = without_notes(visible)
+    if len(names) != 1:
+        pattern = reading.layer or ""
+        chosen = [
+            name
+            for name in names
+            if pattern in (name, PurePosixPath(name).stem) or fnmatch.fnmatch(name, pattern)
+        ] or [choose_layer(file.name, "files", names, names, reading.layer)]
+    return [replace(file, name=f"{file.name}/{n}", member=n, size=sizes[n]) for n in chosen]
+
+
+def _with_keys(table: Table, keys: Mapping[str, str | None]) -> Table:
+    """Add the columns that a partitioned folder keeps in its paths."""
+    own = set(map(folded, table.columns)) if keys else set()
+    keys = {key: value for key, value in keys.items() if folded(key) not in own}
+    if not keys or not table.columns:
+        return table
+    constants = dict(enumerate(keys.values(), len(table.columns)))
+
+    def pieces(selection: Selection) -> list[Piece]:
+        added = {role: constants[at] for role, at in selection.positions.items() if at in constants}
+        stored = {role: at for role, at in selection.positions.items() if role not in added}
+        found = table.pieces(replace(selection, positions=stored or {"": 0}))
+        return [replace(piece, read=partial(_add, added, piece.read)) for piece in found]
+
+    return replace(table, columns=(*table.columns, *keys), pieces=pieces)
+
+
+def _add(constants: Mapping[str, Any], read: Callable[[], Iterator[Batch]]) -> Iterator[Batch]:
+    for batch in read():
+        zeros = from_numpy(np.zeros(len(next(iter(batch.values.values()))), np.int8))
+        added = {role: spelled([value]).take(zeros) for role, value in constants.items()}
+        yield replace(batch, values={**batch.values, **added})

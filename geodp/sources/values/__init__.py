@@ -1,0 +1,1 @@
+"""Numbers, points and times, each value read by itself."""

@@ -1,0 +1,124 @@
+"""Coordinates and counts, each read by itself."""
+
+import re
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+
+from geodp.domain.arrays import Bools, Floats, Ints
+from geodp.domain.errors import GeodpError
+from geodp.sources.values.cells import from_numpy, plain, to_bytes, to_numpy
+
+DECIMAL = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_THOUSANDS_OR_FRACTION = r"^\s*[1-9]\d{0,2}[.,]\d{3}\s*$"
+_LONGEST_TYPED = 100
+_MARKS = str.maketrans("−–—‐‒′’´″”˚º", "-----'''\"\"°°")
+_UNSIGNED = r"\d+(?:[.,]\d*)?"
+_SIGNED = re.compile(r"(?P<before>[-+(NSEW]?) ?(?P<size>.*?) ?(?P<after>[-)NSEW]?)")
+_ANGLE = re.compile(
+    rf"({_UNSIGNED})(?: ?°|(?: ?[°:] ?| )([0-5]?\d(?:[.,]\d+)?)"
+    r"(?: ?'|(?: ?[':] ?| )([0-5]?\d(?:[.,]\d+)?) ?(?:\"|'')?)?)"
+)
+_GROUPED = re.compile(r"(\d{1,3}([., '])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+
+
+def numbers(array: pa.Array) -> Floats:
+    """Float64 values, with NaN for whatever is not a number.
+
+    Examples
+    --------
+    >>> numbers(pa.array(["1.5", "1,5", "1° 30' W", "212.562.442", None])).tolist()
+    [1.5, 1.5, -1.5, nan, nan]
+    """
+    if array.type == pa.float64():
+        return to_numpy(array, np.float64, np.nan)
+    array = plain(array)
+    if pa.types.is_decimal(array.type):
+        array = plain(array.cast(pa.string()))  # Arrow rounds a direct cast differently.
+    if array.type == pa.large_binary():
+        return _from_text(array)
+    if pa.types.is_floating(array.type) or pa.types.is_integer(array.type):
+        return to_numpy(array.cast(pa.float64(), safe=False), np.float64, np.nan)
+    return np.full(len(array), np.nan)
+
+
+def counts(array: pa.Array) -> Ints:
+    """Int64 numbers of people, with -1 for whatever is not a whole number from zero up."""
+    array = plain(array)
+    values = numbers(array)
+    if array.type == pa.large_binary() and matches(array, _THOUSANDS_OR_FRACTION).any():
+        raise GeodpError(
+            "The --count-column has a point or comma before three digits, which can mean "
+            "thousands or a fraction. Save the counts as plain whole numbers."
+        )
+    with np.errstate(invalid="ignore"):
+        whole = (values >= 0) & (values < 2**53) & (values == np.floor(values))
+    return np.where(whole, values, -1).astype(np.int64)
+
+
+def matches(text: pa.Array, pattern: str) -> Bools:
+    """Which values the regular expression is found in."""
+    import pyarrow.compute as pc
+
+    found = pc.match_substring_regex(text, pattern)
+    return to_numpy(found.cast(pa.uint8()), np.uint8, 0).astype(bool)
+
+
+def extract(text: pa.Array, rows: Ints, pattern: str) -> tuple[Ints, dict[str, pa.Array], Ints]:
+    """Those of ``rows`` that a regular expression is found in, its groups, and the other rows."""
+    import pyarrow.compute as pc
+
+    found = matches(text.take(from_numpy(rows)), pattern) if len(rows) else np.zeros(0, bool)
+    if not found.any():
+        return rows[found], {}, rows
+    groups = pc.extract_regex(text.take(from_numpy(rows[found])), pattern)
+    return rows[found], dict(zip(groups.type.names, groups.flatten(), strict=True)), rows[~found]
+
+
+def _from_text(text: pa.Array) -> Floats:
+    """Cast at once if every value allows it. A value gives the same float on either path."""
+    offsets, data = to_bytes(text)
+    commas = data[: offsets[-1]] == ord(",")
+    pointed = text
+    if commas.any():
+        points = data[: offsets[-1]] + commas.view(np.uint8) * np.uint8(ord(".") - ord(","))
+        buffers = [*text.buffers()[:2], pa.py_buffer(points)]
+        pointed = pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
+    try:
+        pointed[:8].cast(pa.float64())  # Failing is slow, so fail early.
+        return to_numpy(pointed.cast(pa.float64()), np.float64, np.nan)
+    except (pa.ArrowInvalid, UnicodeError):
+        values = np.full(len(text), np.nan)
+    simple = matches(pointed, f"^{DECIMAL}$")
+    values[simple] = numbers(pointed.take(from_numpy(np.flatnonzero(simple))).cast(pa.float64()))
+    rest = np.flatnonzero(~simple & matches(text, r"[0-9\x80-\xff]"))
+    values[rest] = [_as_typed(value) for value in text.take(from_numpy(rest)).to_pylist()]
+    return values
+
+
+def _as_typed(value: bytes) -> float:
+    """A number as people and spreadsheets write it: padded, grouped, or as an angle."""
+    # Bytes that are not UTF-8 are a Windows degree sign or no-break space, or spoil the number.
+    text = value.decode(errors="surrogateescape").replace("\udcb0", "°").replace("\udca0", " ")
+    text = unicodedata.normalize("NFKC", text.translate(_MARKS)).replace("\0", " ")
+    text = " ".join(text.upper().split())
+    if text.startswith(("'", '="')):
+        text = text.strip("='\"")
+    signed = _SIGNED.fullmatch(text) if len(text) <= _LONGEST_TYPED else None
+    sign = signed["before"] + signed["after"] if signed else None
+    if not signed or sign not in ("", "+", "N", "E", "-", "()", "S", "W"):
+        return np.nan
+    return _size(signed["size"]) * (-1 if sign in ("-", "()", "S", "W") else 1)
+
+
+def _size(text: str) -> float:
+    if text[:1] not in "+-" and re.fullmatch(DECIMAL, text.replace(",", ".")):
+        return float(text.replace(",", "."))
+    if angle := _ANGLE.fullmatch(text):
+        degrees, minutes, seconds = (float(part.replace(",", ".")) for part in angle.groups("0"))
+        return degrees + minutes / 60 + seconds / 3600
+    # 212.562.442 is how a spreadsheet ruins 2.12562442, so points alone never group digits.
+    if (grouped := _GROUPED.fullmatch(text)) and (grouped[3] or grouped[2] != "."):
+        return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
+    return np.nan

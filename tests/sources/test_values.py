@@ -1,0 +1,145 @@
+"""Numbers, times and points, each read by itself."""
+
+import datetime as dt
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+from geodp.domain.errors import GeodpError
+from geodp.sources.values.numbers import counts, numbers
+from geodp.sources.values.points import points
+from geodp.sources.values.times import times
+
+NUMBERS = {
+    -73.5: ["-73.5", "-73,5", " -73.5\t", "−73.5", "-7.35E1", "(73.5)", "73.5-", '="-73.5"'],
+    -73.51: ["73.51 W", "W73.51", "73°30'36\"W", "-73 30 36", "73º 30,6′ S", "-７３.５１"],
+    426936.65: ["426,936.65", "426.936,65", "426 936,65", "426'936.65"],
+}
+NOT_NUMBERS = ["", "n/a", "#N/A", "212.562.442", "1 2 3 4", "--1", "-1 S", "0x10", "1_0", "ca. 5"]
+
+
+@pytest.mark.parametrize("value", NUMBERS)
+def test_numbers_in_their_usual_spellings(value):
+    assert numbers(pa.array(NUMBERS[value])) == pytest.approx(value, abs=1e-12)
+
+
+def test_what_is_not_a_number_is_nan():
+    assert np.isnan(numbers(pa.array([*NOT_NUMBERS, None]))).all()
+
+
+@given(st.lists(st.from_regex(r"-?[0-9]{1,4}[.,][0-9]{0,25}(e-?[0-9])?", fullmatch=True)))
+def test_every_path_gives_the_nearest_float(texts):
+    nearest = [float(text.replace(",", ".")) for text in texts]
+    for column in (texts, [*texts, "odd"], [f" {text}" for text in texts]):
+        assert numbers(pa.array(column, pa.string()))[: len(texts)].tolist() == nearest
+
+
+def test_typed_columns_give_the_same_floats():
+    exact = ["-73.993896", "40.750111"]
+    for column in (pa.array(map(Decimal, exact)), pa.array(exact).dictionary_encode()):
+        assert numbers(column).tolist() == [-73.993896, 40.750111]
+    np.testing.assert_equal(numbers(pa.array([1, None, 2**62 + 1])[1:]), [np.nan, 2.0**62])
+
+
+def test_counts_are_whole_and_not_negative():
+    column = pa.array(["3", "3.0", "0", "1,234,567", "2.5", "-1", "1e30", "nan", None])
+    assert counts(column).tolist() == [3, 3, 0, 1234567, -1, -1, -1, -1, -1]
+    with pytest.raises(GeodpError, match="thousands"):
+        counts(pa.array(["5,000"]))
+
+
+NOON_IN_NEW_YORK = [
+    *(
+        "2024-01-31 12:00:00",
+        "2024-01-31T12:00",
+        "2024-01-31 12:00:00.123456789",
+        "2024/1/31 12:00",
+    ),
+    *("2024-01-31T17:00:00Z", "2024-01-31 18:00:00+01", "2024-01-31 17:00:00 UTC"),
+    *("31.01.2024 12:00", "1/31/2024 12:00:00 PM", "1/31/2024, 12:00\u202fPM", "31 Jan 2024 12:00"),
+    *("January 31st, 2024 12 pm", "Wed, 31 Jan 2024 09:00:00 -0800", "31-JAN-24 12.00.00"),
+    *("Wed Jan 31 17:00:00 +0000 2024", "31JAN2024:12:00:00", "20240131T120000", "20240131120000"),
+    *("1706720400", "1706720400000", "1706720400000000000", "45322.5", "45322,5"),
+]
+
+
+def test_times_in_their_usual_spellings_alone_and_together():
+    noon = dt.datetime(2024, 1, 31, 12)
+    together = times(pa.array(NOON_IN_NEW_YORK), "America/New_York", None).tolist()
+    for spelling, time in zip(NOON_IN_NEW_YORK, together, strict=True):
+        assert [time] == times(pa.array([spelling]), "America/New_York", None).tolist(), spelling
+        assert time == noon, spelling
+
+
+@given(st.datetimes(dt.datetime(1950, 1, 1), dt.datetime(2037, 1, 1), timezones=st.just(dt.UTC)))
+def test_instants_land_on_the_wall_clock_that_zoneinfo_gives(instant):
+    wall = instant.astimezone(ZoneInfo("Europe/Berlin")).replace(tzinfo=None, microsecond=0)
+    for column in ([instant], [instant.isoformat()], [instant.isoformat(), "odd"], [wall]):
+        assert times(pa.array(column), "Europe/Berlin", None)[0].item() == wall
+
+
+def test_what_is_not_a_time_is_nat():
+    column = ["", None, "2024-02-30", "2024-01-01 25:00", "13/13/2024", "7", "1e300", "12:00"]
+    assert np.isnat(times(pa.array(column), "UTC", None)).all()
+
+
+def test_an_ambiguous_day_and_month_names_the_option():
+    column = pa.array(["01/02/03"])
+    with pytest.raises(GeodpError, match="--date-order"):
+        times(pa.array(["01/02/2024"]), "UTC", None)
+    dates = [str(times(column, "UTC", order)[0])[:10] for order in ("dmy", "mdy", "ymd")]
+    assert dates == ["2003-02-01", "2003-01-02", "2001-02-03"]
+
+
+def located(column, x_first=None):
+    found = points(column if isinstance(column, pa.Array) else pa.array(column), x_first)
+    return [None if np.isnan(x) else (x, y) for x, y in zip(found.x, found.y, strict=True)]
+
+
+def test_points_in_their_usual_spellings():
+    spellings = [
+        *("POINT (2.5 48)", "point(2.5 48)", "SRID=4326;POINT ZM (2.5 48 1 2)", "POINT (2,5 48,0)"),
+        *("MULTIPOINT ((2.5 48), (9 9))", "(48, 2.5)", "48.0,2.5", "48,0; 2,5", "48 2.5"),
+        *("1 Main St\n(48, 2.5)", "[2.5, 48]", '{"type": "Point", "coordinates": [2.5, 48]}'),
+        *("48°N 2°30'E", shapely.Point(2.5, 48).wkb_hex),
+    ]
+    assert located(spellings) == [(2.5, 48)] * len(spellings)
+    assert located(["(2.5, 48)", "POINT (2.5 48)"], x_first=True) == [(2.5, 48)] * 2
+    assert located(["POINT EMPTY", "On or near Shelton Road", "48,25", None, ""]) == [None] * 5
+
+
+@pytest.mark.parametrize("byte_order", [0, 1])
+@pytest.mark.parametrize("flavor", ["iso", "extended"])
+def test_wkb_as_shapely_writes_it(byte_order, flavor):
+    texts = ["POINT (1 2)", "POINT Z (1 2 3)", "MULTIPOINT Z (1 2 3, 4 5 6)", "POINT EMPTY"]
+    texts += ["MULTIPOINT EMPTY", "LINESTRING (1 2, 3 4)", "POLYGON ((1 2, 3 4, 1 4, 1 2))"]
+    geometries = shapely.set_srid(shapely.from_wkt(texts), 4326)
+    options = {"byte_order": byte_order, "flavor": flavor, "include_srid": flavor == "extended"}
+    column = [*shapely.to_wkb(geometries, **options), shapely.Point(1, 2).wkb[:-1], None]
+    assert located(column) == [(1, 2)] * 3 + [None] * 6
+    assert np.flatnonzero(points(pa.array(column)).shapes).tolist() == [5, 6]
+
+
+def test_nested_points():
+    point = {"y": 2.0, "x": 1.0}
+    assert located([point, None]) == [(1, 2), None]
+    assert located([[1.0, 2.0, 3.0], [1.0], None, [3.0, 4.0]]) == [(1, 2), None, None, (3, 4)]
+    assert located([[point, point], [], None]) == [(1, 2), None, None]
+    fixed = pa.array([[9, 9], None, [1, 2]], pa.list_(pa.float32(), 2))
+    assert located(fixed[1:]) == [None, (1, 2)]
+
+
+tokens = [b"1", b"20", b".", b",", b"-", b" ", b"e9", b"(", b")", b"POINT", b"\x01", b"\0", b"\xff"]
+
+
+@given(st.lists(st.binary(max_size=30) | st.lists(st.sampled_from(tokens)).map(b"".join)))
+def test_no_value_changes_how_another_is_read(values):
+    for parse in (numbers, lambda c: points(c).y, lambda c: times(c, "Asia/Tokyo", "dmy")):
+        alone = [parse(pa.array([value], pa.binary()))[0] for value in values]
+        np.testing.assert_equal(list(parse(pa.array(values, pa.binary()))), alone)
