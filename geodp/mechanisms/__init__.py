@@ -37,10 +37,19 @@ CLASS_NAMES = {
 }
 """Each mechanism's name and class. Its module has the same name, with underscores."""
 
+_FAMILIES = {
+    "grids": ("uniform-grid", "adaptive-grid", "identity", "partitions"),
+    "trees": ("quadtree", "kd-tree", "privtree", "hierarchy"),
+    "linear": ("wavelet", "fourier", "matrix", "fpa", "efpa", "compressive", "projection"),
+    "buckets": ("dawa", "noise-first", "structure-first"),
+    "iterative": ("mwem", "dual-query", "net"),
+}
+
 
 def mechanism_class(name: str) -> type["Mechanism"]:
     checks.one_of("--mechanism", name, CLASS_NAMES)
-    module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+    family = [family for family, names in _FAMILIES.items() if name in names]
+    module = importlib.import_module(".".join([__name__, *family, name.replace("-", "_")]))
     return getattr(module, CLASS_NAMES[name])
 
 

@@ -42,7 +42,7 @@ _TASKS_PER_THREAD = 4
 @contextmanager
 def take_census(
     source: Source, scope: Scope, scheduler: Any = None, progress: bool = False
-) -> Iterator["Gathered"]:
+) -> Iterator["ExactCensus"]:
     """Read the source. Everything exact is dropped when the block ends, tallies included.
 
     Parameters

@@ -180,7 +180,7 @@ def test_a_first_stage_that_counts_rows_instead_of_people(plant):
 )
 def test_an_exact_count_in_a_log(plant, tell):
     def chatty(fates, census, undated):
-        tell(f"dropped {fates(gathered)[1]} rows")
+        tell(f"dropped {fates(census)[1]} rows")
         return fates(census)
 
     plant(take_census.ExactCensus, "fates", chatty)
