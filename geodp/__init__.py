@@ -12,9 +12,9 @@ from geodp.mechanisms import CLASS_NAMES, mechanism_class
 from geodp.version import __version__
 
 if TYPE_CHECKING:
+    from geodp.api.release import Release
+    from geodp.api.release import open_release as open
     from geodp.builder import privatize
-    from geodp.release.release import Release
-    from geodp.release.release import open_release as open
 
 __all__ = [
     "BudgetError",
@@ -28,10 +28,10 @@ __all__ = [
 
 _HOMES = {
     "privatize": ("geodp.builder", "privatize"),
-    "open": ("geodp.release.release", "open_release"),
+    "open": ("geodp.api.release", "open_release"),
     "Budget": ("geodp.domain.budget", "Budget"),
     "compare": ("geodp.evaluate.comparison", "compare"),
-    "Release": ("geodp.release.release", "Release"),
+    "Release": ("geodp.api.release", "Release"),
 }
 _MECHANISMS = {class_name: name for name, class_name in CLASS_NAMES.items()}
 _MODULES = ("accounting", "evaluate", "jobs", "linear", "sample")

@@ -4,10 +4,10 @@ import warnings
 from typing import Any
 
 from geodp.accounting.ledger import Ledger
+from geodp.api.release import Release
 from geodp.builder.first_look import concerns
 from geodp.builder.pipeline import build, check
 from geodp.domain.job import Job
-from geodp.release.release import Release
 
 __all__ = ["build", "check", "privatize"]
 

@@ -10,7 +10,7 @@ from geodp.domain.arrays import Ints
 from geodp.domain.budget import WHOLE
 from geodp.domain.job.options import Protection
 from geodp.domain.limits import MAX_POINTS
-from geodp.release.release import Release
+from geodp.release.density_map import DensityMap
 from geodp.trusted.accountant import Accountant
 from geodp.trusted.exact import Census
 
@@ -35,7 +35,7 @@ class Limit:
     dropped: float = 0.0
     dropped_variance: float = 0.0
 
-    def applied(self, release: Release, kept_only: bool) -> Release:
+    def applied(self, release: DensityMap, kept_only: bool) -> DensityMap:
         """Record the share of rows kept and, unless ``kept_only``, scale up to all rows."""
         if self.kept is None:
             return release
@@ -44,9 +44,9 @@ class Limit:
         rows = kept + self.dropped
         manifest = replace(release.manifest, kept_share=kept / rows)
         if kept_only:
-            return Release(manifest, release.trees)
+            return DensityMap(manifest, release.trees)
         manifest = replace(manifest, rescaled=True, scale_error=self.dropped_variance**0.5 / rows)
-        return Release(manifest, [tree.scaled(rows / kept) for tree in release.trees])
+        return DensityMap(manifest, [tree.scaled(rows / kept) for tree in release.trees])
 
 
 def choose_limit(

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from geodp.accounting.ledger import Charge, Ledger
+from geodp.api.release import Release
 from geodp.builder.bound_selection import Limit, choose_limit
 from geodp.builder.first_look import first_look
 from geodp.builder.private_bounds import WORLD, find_bounds
@@ -22,7 +23,7 @@ from geodp.domain.limits import DEFAULT_CELLS, MAX_CELLS
 from geodp.domain.manifest import Manifest
 from geodp.mechanisms import as_mechanism
 from geodp.mechanisms.base import Hints
-from geodp.release.release import Release
+from geodp.release.density_map import DensityMap
 from geodp.release.tree import Tree
 from geodp.sources import open_source
 from geodp.sources.rows import Columns
@@ -49,7 +50,7 @@ def build(
     """Run a job. This is not public API: ``ledger=None`` and ``noise`` are for evaluation."""
     run = _Build(points, job, ledger, progress, noise or Noise())
     with run.account.settled(run.accountant):
-        return run.release(run.bounds())
+        return Release(run.release(run.bounds()))
 
 
 def check(points: Any, job: Job, *, ledger: Ledger | None) -> str:
@@ -134,7 +135,7 @@ class _Build:
         self.mechanism.check(own := self.public.leaving_room(hints))
         return own, self.public.shaper(hints)
 
-    def release(self, bounds: Bounds) -> Release:
+    def release(self, bounds: Bounds) -> DensityMap:
         hints, shaped = self.prepare(bounds)
         job, accountant, lattice = self.job, self.accountant, hints.lattice
         scope = Scope(lattice, job.unit, job.protection.max_points, self.public.mask, self.slices)
@@ -163,7 +164,7 @@ class _Build:
             slices=self.slices.labels if self.slices else (),
             public_inputs=self.public.names,
         )
-        return limit.applied(Release(manifest, trees), job.protection.kept_only)
+        return limit.applied(DensityMap(manifest, trees), job.protection.kept_only)
 
     def _gather(self, scope: Scope) -> Any:
         return take_census(self.source, scope, self.job.running.scheduler, self.progress)

@@ -17,7 +17,7 @@ from geodp.domain.job.options import Area, Method, Protection, Running, Slicing
 from geodp.domain.job.reading import Reading
 
 if TYPE_CHECKING:
-    from geodp.release.release import Release
+    from geodp.api.release import Release
 
 
 def flat(order: int, title: str) -> Parameter:

@@ -37,7 +37,7 @@ def export(
     overwrite
         Replace the output if it exists.
     """
-    from geodp.release.release import open_release
+    from geodp.api.release import open_release
 
     plan(output, asdict(options))
     open_release(release).export(output, overwrite=overwrite, **asdict(options))

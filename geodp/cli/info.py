@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from geodp.domain.errors import GeodpError
 
 if TYPE_CHECKING:
+    from geodp.api.release import Release
     from geodp.domain.axes.lattice import Lattice
-    from geodp.release.release import Release
 
 
 def info(release: Path, /, *, json: bool = False, markdown: bool = False) -> None:
@@ -25,7 +25,7 @@ def info(release: Path, /, *, json: bool = False, markdown: bool = False) -> Non
         Print a disclosure statement to publish beside the data.
     """
     from geodp.accounting.statement import disclosure, plain_words
-    from geodp.release.release import open_release
+    from geodp.api.release import open_release
 
     if json and markdown:
         raise GeodpError("--json and --markdown both choose the format. Keep one.")
@@ -73,7 +73,7 @@ def _limit(release: "Release") -> str:
 
 
 def _cells(release: "Release") -> int:
-    return sum(len(tree.leaves) for tree in release.trees)
+    return sum(len(tree.leaves) for tree in release.content.trees)
 
 
 def _facts(release: "Release") -> dict[str, Any]:

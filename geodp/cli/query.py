@@ -16,7 +16,7 @@ from geodp.domain.errors import GeodpError
 if TYPE_CHECKING:
     import pandas
 
-    from geodp.release.release import Release
+    from geodp.api.release import Release
 
 log = logging.getLogger("geodp")
 
@@ -70,7 +70,7 @@ def query(
     json
         Print count, low and high as JSON: an object, or for a file a list of objects.
     """
-    from geodp.release.release import open_release
+    from geodp.api.release import open_release
 
     if sum(option is not None for option in (bbox, circle, regions, boxes)) != 1:
         raise GeodpError(
@@ -93,7 +93,7 @@ def query(
     from geodp.release.queries.columns import answer_boxes
 
     if boxes is not None:
-        answers = answer_boxes(opened, boxes, level)
+        answers = answer_boxes(opened.content, boxes, level)
     else:
         answers = opened.query(read_layer(regions, layer), level)
     _warn_if_outside(opened, answers["count"], answers["high"])

@@ -49,7 +49,7 @@ def serve(
     root_path
         The path under which a reverse proxy shows this server, such as /pickups.
     """
-    from geodp.release.release import open_release
+    from geodp.api.release import open_release
     from geodp.serve import listen
     from geodp.serve.app import create_app
 

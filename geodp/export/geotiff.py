@@ -13,8 +13,8 @@ from geodp.domain.arrays import Floats
 from geodp.export.layers.grids import own_edges
 from geodp.export.layers.writing import describe
 from geodp.export.options import Options
+from geodp.release.density_map import DensityMap
 from geodp.release.overlay import areas_of
-from geodp.release.release import Release
 
 MAX_PIXELS = 1 << 28
 _USUAL_SIDE = 4096
@@ -22,7 +22,7 @@ _BLOCK, _SMALLEST_OVERVIEW = 512, 128
 _SETTINGS = {"overviews": "FORCE_USE_EXISTING", "compress": "DEFLATE", "level": 4}
 
 
-def write(release: Release, path: Path, options: Options) -> None:
+def write(release: DensityMap, path: Path, options: Options) -> None:
     """Write counts per pixel, in the release's CRS. Every level adds up to the total."""
     x, y = _edges(release, options.grid)
     levels = max(math.ceil(math.log2((max(len(x), len(y)) - 1) / _SMALLEST_OVERVIEW)), 0)
@@ -50,7 +50,7 @@ def write(release: Release, path: Path, options: Options) -> None:
         path.write_bytes(optimized.getbuffer())
 
 
-def _edges(release: Release, metres: float | None) -> tuple[Floats, Floats]:
+def _edges(release: DensityMap, metres: float | None) -> tuple[Floats, Floats]:
     """Pixels of the given size, else as fine as the release's detail, up to a practical number."""
     lattice = release.lattice
     if metres is not None:
@@ -76,7 +76,7 @@ def _padded(edges: Floats, multiple: int) -> Floats:
     return np.r_[edges, edges[-1] + extra * np.ptp(edges) / (len(edges) - 1)]
 
 
-def _counts(release: Release, x: Floats, y: Floats) -> Floats:
+def _counts(release: DensityMap, x: Floats, y: Floats) -> Floats:
     """North up, and in single precision from the start: a strip at a time."""
     west, _, east, _ = release.lattice.to_map(release.lattice.whole)[0]
     counts, x = np.empty((len(y) - 1, len(x) - 1), np.float32), np.clip(x, west, east)

@@ -15,11 +15,11 @@ LAYER_ENDINGS = (".gpkg", ".parquet", ".geoparquet", ".geojson", ".json", ".fgb"
 MAX_ZOOM = 22
 
 _KINDS = {
-    "archives": ((".pmtiles", ".mbtiles"), ("max_zoom", "raster")),
+    "tiles.archives": ((".pmtiles", ".mbtiles"), ("max_zoom", "raster")),
     "geotiff": ((".tif", ".tiff"), ("grid",)),
-    "tables": (LAYER_ENDINGS, ("grid", "h3", "points")),
-    "figure": ((".png", ".jpg", ".jpeg", ".pdf", ".svg"), ("bbox", "title")),
-    "folder": (("",), ("title", "basemap", "attribution")),
+    "layers.tables": (LAYER_ENDINGS, ("grid", "h3", "points")),
+    "drawing.figure": ((".png", ".jpg", ".jpeg", ".pdf", ".svg"), ("bbox", "title")),
+    "webmap.folder": (("",), ("title", "basemap", "attribution")),
 }
 """The module that writes each kind of output, its endings, and its options besides ``slices``."""
 

@@ -13,13 +13,13 @@ import locket
 from geodp.accounting.ledger import Ledger
 from geodp.accounting.spending import Subject
 from geodp.accounting.store import Cap
+from geodp.api.release import Release, open_release
 from geodp.atomic import atomic_output
 from geodp.domain.errors import GeodpError
 from geodp.jobs.file import JobFile, Step, located, read_job
 from geodp.jobs.plan import Plan, check_outputs, make_plan, recipe
 from geodp.jobs.receipt import Receipt, beside, digest, output_key
 from geodp.jobs.steps import rehearse_step, write_step
-from geodp.release.release import Release, open_release
 
 log = logging.getLogger("geodp")
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from geodp.api.release import Release
 from geodp.atomic import atomic_output
 from geodp.domain import checks
 from geodp.domain.axes.lattice import Lattice
@@ -20,8 +21,8 @@ from geodp.export.layers.writing import check_format, describe, write_layer
 from geodp.export.options import plan as plan_export
 from geodp.export.webmap.appearance import Appearance
 from geodp.jobs.file import Step
+from geodp.release.density_map import DensityMap
 from geodp.release.queries.columns import answer_boxes
-from geodp.release.release import Release
 from geodp.release.tree import Shape, Tree
 
 _PLACES = ("bbox", "circle", "regions", "boxes")
@@ -68,7 +69,9 @@ def write_step(step: Step, release: Release) -> None:
         release = release.select(options["slices"])
     level, about = options.get("level", 0.95), describe(release.manifest)
     if "boxes" in options:
-        write_layer(answer_boxes(release, options["boxes"], level), step.output, True, about)
+        write_layer(
+            answer_boxes(release.content, options["boxes"], level), step.output, True, about
+        )
     elif "regions" in options:
         from geodp.geometry.regions import read_layer
 
@@ -96,4 +99,4 @@ def _blank_release(job: Job, crs: str) -> Release:
         budget=job.budget, unit=job.unit, lattice=lattice, mechanism="", slices=labels
     )
     tree = Tree.of(lattice.whole, Shape(np.array([-1])), np.zeros(1), np.ones(1), np.zeros(1))
-    return Release(manifest, [tree] * max(len(labels), 1))
+    return Release(DensityMap(manifest, [tree] * max(len(labels), 1)))

@@ -18,10 +18,10 @@ from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 
 from geodp.accounting.statement import plain_words
+from geodp.api.release import Release
 from geodp.domain.errors import GeodpError
 from geodp.export.webmap.appearance import Appearance
 from geodp.export.webmap.description import describe
-from geodp.release.release import Release
 from geodp.serve.counts import count_routes
 from geodp.serve.guard import Caching, KnownHosts
 from geodp.serve.selections import Selections
@@ -152,7 +152,7 @@ def _edition(release: Release, page: list[bytes]) -> str:
     digest = hashlib.sha256(json.dumps([__version__, release.manifest.to_json()]).encode())
     for content in page:
         digest.update(content)
-    for tree in release.trees:
+    for tree in release.content.trees:
         for array in (tree.rects, tree.counts, tree.variances, tree.doubts):
             digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:16]

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from pydantic import BaseModel, Field
 
+from geodp.api.release import Release
 from geodp.export.tiles.tiler import Tiler
 from geodp.export.webmap.description import scale_for
-from geodp.release.release import Release
 
 _TILERS = 8
 _TILES = 2048
@@ -26,7 +26,7 @@ class Selections:
     """Threads may share one."""
 
     def __init__(self, release: Release) -> None:
-        self.whole, self.whole_tiler = release, Tiler(release)
+        self.whole, self.whole_tiler = release, Tiler(release.content)
         self._making = threading.Lock()
         self._part_tiler = lru_cache(_TILERS)(self._make_tiler)
         self.tile = lru_cache(_TILES)(self._make_tile)
@@ -44,7 +44,9 @@ class Selections:
             return self._part_tiler(labels)
 
     def _make_tiler(self, labels: tuple[str, ...]) -> Tiler:
-        tiler = Tiler(self.whole.select(labels), scale_for(self.whole_tiler.surface, len(labels)))
+        tiler = Tiler(
+            self.whole.select(labels).content, scale_for(self.whole_tiler.surface, len(labels))
+        )
         _ = tiler.surface.shades
         return tiler
 

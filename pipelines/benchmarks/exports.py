@@ -73,7 +73,7 @@ def other_formats(folder: Path) -> None:
 
 def single_tiles(release: geodp.Release) -> None:
     """Each zoom's tile over the middle, made once by a tiler that has already made another."""
-    tiler = Tiler(release)
+    tiler = Tiler(release.content)
     lon, lat, _ = tiler.tilejson()["center"]
     x, y = (lon + 180) / 360, (1 - math.asinh(math.tan(math.radians(lat))) / math.pi) / 2
     print_header("One tile", "median ms", "slowest ms")

@@ -113,7 +113,7 @@ def main() -> None:
         if not path.exists():
             geodp.privatize(points, bounds=BOUNDS, epsilon=20, unit="row").save(path)
         release = geodp.open(path)
-        print(f"{len(release.cells[1]):,} cells")
+        print(f"{len(release.content.cells[1]):,} cells")
         zones = geopandas.read_file(options.zones) if options.zones else invented_zones(points)
         zones.to_file(zones_path)
         grid = release.raster(*np.linspace(LOW, HIGH, GRID + 1).T)

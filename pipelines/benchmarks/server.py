@@ -121,7 +121,7 @@ def main() -> None:
                 runs = list(pool.map(lambda s: milliseconds(port, [mix[i] for i in s]), shares))
             rate = shares.size / (time.perf_counter() - start)
             report(f"a mix from {CLIENTS} clients", np.ravel(runs), floor)
-    cells = len(release.cells[1])
+    cells = len(release.content.cells[1])
     print(f"\n{cells:,} cells, ready in {ready:.1f} s. Under load, {rate:,.0f} requests a second.")
 
 

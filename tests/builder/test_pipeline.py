@@ -68,7 +68,7 @@ def test_a_count_column_stands_for_that_many_people(seeded_build):
 def test_slices_each_hold_their_own_rows(seeded_build):
     trips = city_trips(3000)
     release = seeded_build(trips, unit="row", slice_by="payment", slices="cash,card", **EXACT)
-    totals = [tree.total for tree in release.trees]
+    totals = [tree.total for tree in release.content.trees]
     assert totals == pytest.approx(trips.payment.value_counts()[["cash", "card"]].tolist())
 
 
@@ -86,7 +86,7 @@ def test_slices_each_hold_their_own_rows(seeded_build):
 def test_empty_cells_carry_the_noise_that_the_budget_implies(options, variance, seeded_build):
     people = pd.DataFrame({"person": np.arange(50_000), "x": 0.001, "y": 0.001})
     options = {"bounds": (0, 0, 1, 1), "depth": 8, "mechanism": "identity"} | options
-    (tree,) = seeded_build(people, **options).trees
+    (tree,) = seeded_build(people, **options).content.trees
     assert np.sort(tree.counts[tree.leaves])[:-1].var() == pytest.approx(variance, rel=0.04)
 
 
@@ -100,5 +100,5 @@ def test_there_is_no_seed_and_builds_differ():
     options = {"bounds": BOUNDS, "epsilon": 1, "unit": "row", "mechanism": "identity", "depth": 4}
     with pytest.raises(geodp.GeodpError, match="seed"):
         geodp.privatize(city_trips(10), seed=1, **options)
-    first, second = (geodp.privatize(city_trips(10), **options).trees[0] for _ in range(2))
+    first, second = (geodp.privatize(city_trips(10), **options).content.trees[0] for _ in range(2))
     assert not np.array_equal(first.counts, second.counts)

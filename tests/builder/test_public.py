@@ -16,6 +16,7 @@ from geodp.domain.bounds import Bounds
 from geodp.domain.job import Job
 from geodp.domain.job.reading import Reading
 from geodp.mechanisms.base import Hints
+from geodp.release.density_map import DensityMap
 
 BOUNDS = (10, 50, 11, 51)
 BASE = {"bounds": BOUNDS, "epsilon": 1, "unit": "row"}
@@ -46,7 +47,7 @@ def test_closed_places_hold_nothing_and_the_total_holds(seeded_build, rng, tmp_p
     for place in (shapely.box(*BOUNDS), shapely.box(10, 50, 10.5, 51)):
         truth = shapely.contains_xy((REGION - SITE) & place, *points.T).sum()
         assert release.count(place) == pytest.approx(truth, abs=250)
-    assert len(release.cells[1]) <= 8192
+    assert len(release.content.cells[1]) <= 8192
     assert {"region", "exclude"} <= set(release.manifest.public_inputs)
 
 
@@ -54,7 +55,7 @@ def test_closed_places_hold_nothing_and_the_total_holds(seeded_build, rng, tmp_p
 def test_a_mask_and_a_prior_stay_within_max_cells(seeded_build, rng, mechanism):
     options = BASE | {"epsilon": 10, "mechanism": mechanism, "max_cells": 400}
     release = seeded_build(towns(rng, 9999), **options, region=REGION, prior=towns(rng, 9999))
-    assert 50 < len(release.cells[1]) <= 400
+    assert 50 < len(release.content.cells[1]) <= 400
     assert release.count(shapely.box(*BOUNDS) - REGION) == 0
 
 
@@ -128,8 +129,8 @@ def test_a_good_prior_helps_and_a_wrong_one_costs_little(seeded_build, rng, tmp_
     }[kind]()
     plain = seeded_build(points, **BASE | {"epsilon": 0.1})
     shaper = PublicInputs(Job.from_options(**BASE, prior=prior), "EPSG:4326").shaper
-    shaped = geodp.Release(
-        plain.manifest, [shaper(Hints(plain.lattice, max_cells=1 << 16))(plain.tree)]
+    shaped = DensityMap(
+        plain.manifest, [shaper(Hints(plain.lattice, max_cells=1 << 16))(plain.content.tree)]
     )
     corners = points[:500] - rng.uniform(0, 0.01, (500, 2))
     boxes = np.c_[corners, corners + 0.01]

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
+from geodp.api.release import Release
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.budget import Budget
 from geodp.domain.manifest import Manifest
 from geodp.domain.unit import Unit
 from geodp.geometry.partition import Partition
-from geodp.release.release import Release
+from geodp.release.density_map import DensityMap
 from geodp.release.tree import Shape, Tree
 
 PLACES = {
@@ -34,7 +35,7 @@ def release_of(place, trees, depth, slices=()):
     bounds, crs = (PLACES | OFF_THE_GLOBE)[place]
     lattice = Lattice.covering(Bounds(*bounds), crs, depth)
     facts = {"budget": Budget(epsilon=1.0), "unit": Unit(kind="row"), "mechanism": "identity"}
-    return Release(Manifest(lattice=lattice, slices=slices, **facts), trees)
+    return Release(DensityMap(Manifest(lattice=lattice, slices=slices, **facts), trees))
 
 
 def tree_of(partition, counts, variance=2.0):

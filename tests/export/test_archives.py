@@ -59,7 +59,7 @@ def test_the_default_zoom_is_as_deep_as_the_occupied_ground_allows(gridded):
     counts[30, 30] = 1e6
     zooms = []
     for sea in (0, 1e-3):
-        tiler = Tiler(gridded(counts + sea, "world"))
+        tiler = Tiler(gridded(counts + sea, "world").content)
         tiler.max_zoom = 18
         zooms.append(choose_zoom(tiler, None, raster=False))
     assert zooms == [7 + 6, 7]  # 128 by 128 tiles, over one cell or over all.

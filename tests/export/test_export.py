@@ -83,4 +83,4 @@ def test_only_a_folder_of_geodps_own_files_is_replaced(uneven, tmp_path):
 def test_numpy_values_work_as_options():
     options = plan("a.pmtiles", {"raster": np.True_, "max_zoom": np.int64(3)})[1]
     assert (options.raster, options.max_zoom) == (True, 3)
-    assert plan("a.png", {"raster": np.False_})[0] == "figure"
+    assert plan("a.png", {"raster": np.False_})[0] == "drawing.figure"

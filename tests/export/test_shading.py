@@ -7,7 +7,7 @@ from geodp.export.drawing.surface import Surface
 def shades(release, side):
     west, south, east, north = release.lattice.bounds
     edges = np.linspace(west, east, side + 1), np.linspace(south, north, side + 1)
-    return Surface(release).shades.raster(*edges)
+    return Surface(release.content).shades.raster(*edges)
 
 
 def test_noise_alone_draws_nothing(gridded, rng):

@@ -123,7 +123,7 @@ def test_noise_does_not_become_points(gridded, layer, rng):
 
 def test_slices_are_selected_or_summed(uneven, layer):
     release = uneven(slices=("00", "01", "02"))
-    totals = [tree.total for tree in release.trees]
+    totals = [tree.total for tree in release.content.trees]
     assert layer(release)["count"].sum() == pytest.approx(sum(totals))
     assert layer(release, slices="0,2")["count"].sum() == pytest.approx(totals[0] + totals[2])
     drawn = layer(release, slices=["01", "02"], points=True)["slice"].value_counts().sort_index()

@@ -36,7 +36,7 @@ def on_the_map(tile, z, x, y):
 
 
 def test_every_zoom_adds_up_to_the_total(anywhere):
-    tiler, level = Tiler(anywhere), [(0, 0)]
+    tiler, level = Tiler(anywhere.content), [(0, 0)]
     for z in range(tiler.tilejson()["center"][2] + 2):
         tiles = {place: tile for place in level if (tile := tiler.vector(z, *place))}
         assert sum(map(total, tiles.values())) == pytest.approx(anywhere.total, rel=1e-4), z
@@ -46,7 +46,7 @@ def test_every_zoom_adds_up_to_the_total(anywhere):
 @pytest.mark.parametrize("place", ["city", "antimeridian", "britain", "feet", "fiji", "mirrored"])
 def test_a_feature_holds_the_count_and_density_of_its_ground(uneven, place):
     release = uneven(place)
-    tiler = Tiler(release)
+    tiler = Tiler(release.content)
     lon, lat, z = tiler.tilejson()["center"]
     x, y = map(int, tile_at(lon, lat, z + 1))
     tile = tiler.vector(z + 1, x, y)
@@ -65,11 +65,13 @@ def test_a_feature_holds_the_count_and_density_of_its_ground(uneven, place):
 def test_a_world_projection_is_not_counted_twice_across_its_seam(gridded):
     counts = np.zeros((8, 8))
     counts[3:5, 1:7] = 10
-    assert total(Tiler(gridded(counts, "equal-earth")).vector(0, 0, 0)) == pytest.approx(120)
+    assert total(Tiler(gridded(counts, "equal-earth").content).vector(0, 0, 0)) == pytest.approx(
+        120
+    )
 
 
 def test_outer_rings_run_clockwise_within_the_tile(anywhere):
-    for feature in features(Tiler(anywhere).vector(0, 0, 0)):
+    for feature in features(Tiler(anywhere.content).vector(0, 0, 0)):
         (ring,) = feature["geometry"]["coordinates"]
         x, y = np.array(ring).T
         assert np.sum(x[:-1] * y[1:] - x[1:] * y[:-1]) > 0
@@ -79,7 +81,7 @@ def test_outer_rings_run_clockwise_within_the_tile(anywhere):
 def test_a_crowded_tile_is_merged_to_fit_and_loses_nothing(gridded, rng):
     release = gridded(rng.uniform(-3, 9, (100, 100)) + np.linspace(0, 9, 100), "world")
     for crowded in (release, gridded(rng.uniform(1, 99, (300, 300)), "world")):
-        tile = Tiler(crowded).vector(0, 0, 0)
+        tile = Tiler(crowded.content).vector(0, 0, 0)
         assert 50_000 < len(tile) <= 500_000
         assert total(tile) == pytest.approx(crowded.total, rel=1e-5)
 
@@ -89,7 +91,7 @@ def test_a_png_is_coloured_where_the_points_are(gridded, place):
     counts = np.zeros((8, 8))
     counts[6, 5] = 10_000
     release = gridded(counts, place)
-    tiler, cells = Tiler(release), release.to_geodataframe()
+    tiler, cells = Tiler(release.content), release.to_geodataframe()
     z = tiler.tilejson()["center"][2]
     for _, cell in cells.iterrows():
         centre = GeoSeries([cell.geometry.centroid], crs=cells.crs).to_crs(4326)[0]
@@ -104,13 +106,13 @@ def test_a_png_is_coloured_where_the_points_are(gridded, place):
 
 def test_tiles_beyond_the_bounds_are_blank(uneven):
     for place in ("city", "britain"):
-        tiler = Tiler(uneven(place))
+        tiler = Tiler(uneven(place).content)
         assert tiler.vector(22, 5, 5) == b""
         assert not np.any(Image.open(io.BytesIO(tiler.png(22, 5, 5))))
 
 
 def test_tilejson_is_within_web_mercator(anywhere):
-    facts = Tiler(anywhere).tilejson()
+    facts = Tiler(anywhere.content).tilejson()
     west, south, east, north = facts["bounds"]
     lon, lat, z = facts["center"]
     assert -180 <= west <= lon <= east <= 180

@@ -55,7 +55,7 @@ def test_the_whole_budget_is_spent_everywhere(name, depth, queryable_of):
 @pytest.mark.parametrize("name", CORE)
 def test_the_cap_on_cells_holds_at_huge_budgets(name, seeded_build):
     options = {"bounds": BOUNDS, "unit": "row", "epsilon": 1e5, "max_cells": 500}
-    (tree,) = seeded_build(city_trips(20_000), mechanism=name, **options).trees
+    (tree,) = seeded_build(city_trips(20_000), mechanism=name, **options).content.trees
     assert 100 < len(tree.leaves) <= 500
 
 
@@ -112,7 +112,7 @@ def test_privtree_reaches_the_lattice_at_a_hot_spot(queryable_of):
 
 def test_identity_publishes_whole_unbiased_counts(seeded_build):
     options = {"bounds": (0, 0, 2, 2), "depth": 7, "unit": "row", "epsilon": 1}
-    (tree,) = seeded_build(np.empty((0, 2)), mechanism="identity", **options).trees
+    (tree,) = seeded_build(np.empty((0, 2)), mechanism="identity", **options).content.trees
     counts = tree.counts[tree.leaves]
     assert counts == pytest.approx(np.round(counts))
     assert abs(counts.mean()) < 0.06

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
+from geodp.api.release import Release
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.budget import Budget
 from geodp.domain.manifest import FATES, Manifest
 from geodp.domain.unit import Unit
 from geodp.geometry.partition import Partition
-from geodp.release.release import Release
+from geodp.release.density_map import DensityMap
 from geodp.release.tree import Shape, Tree
 
 
@@ -49,7 +50,7 @@ def release_of():
             fates=dict.fromkeys(FATES, 0),
             slices=slices,
         )
-        return Release(manifest, trees)
+        return Release(DensityMap(manifest, trees))
 
     return make
 

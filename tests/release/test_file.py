@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import geodp
+from geodp.release.density_map import DensityMap
 from geodp.release.tree import Shape
 from geodp.sample import BOUNDS, city_trips
 
@@ -55,7 +56,7 @@ def opened(content, folder):
 def test_a_release_comes_back_whole(release, content, tmp_path):
     again = opened(content, tmp_path)
     assert again.manifest == release.manifest
-    for before, after in zip(release.trees, again.trees, strict=True):
+    for before, after in zip(release.content.trees, again.content.trees, strict=True):
         for name in ("rects", "counts", "variances", "doubts"):
             assert np.array_equal(getattr(before, name), getattr(after, name))
     assert again.interval(BOX) == release.interval(BOX)
@@ -128,21 +129,21 @@ def test_bombs_are_refused_before_they_are_unpacked(content, tmp_path):
 def test_a_tree_that_is_one_long_chain_is_refused(release, tmp_path):
     nodes = 5000
     chain = replace(
-        release.trees[0],
+        release.content.trees[0],
         rects=np.repeat(release.lattice.whole, nodes, axis=0),
         shape=Shape(np.arange(-1, nodes - 1, dtype=np.int32)),
         **dict.fromkeys(("counts", "variances", "doubts"), np.ones(nodes)),
     )
-    geodp.Release(release.manifest, [chain, chain]).save(tmp_path / "chain.geodp")
+    geodp.Release(DensityMap(release.manifest, [chain, chain])).save(tmp_path / "chain.geodp")
     with pytest.raises(geodp.GeodpError, match="not a valid release"):
         geodp.open(tmp_path / "chain.geodp")
 
 
 def test_overlapping_cells_are_refused(release, tmp_path):
-    tree = release.trees[0]
+    tree = release.content.trees[0]
     rects = np.array([[0, 0, 2, 2], [0, 0, 1, 2], [0, 0, 2, 1]]) * (release.lattice.side // 2)
     crossed = tree.of(rects, Shape(np.array([-1, 0, 0], np.int32)), *np.ones((3, 3)))
-    geodp.Release(release.manifest, [crossed, tree]).save(tmp_path / "crossed.geodp")
+    geodp.Release(DensityMap(release.manifest, [crossed, tree])).save(tmp_path / "crossed.geodp")
     with pytest.raises(geodp.GeodpError, match="not a valid release"):
         geodp.open(tmp_path / "crossed.geodp")
 
@@ -168,14 +169,14 @@ def test_format_version_1_opens_whole():
     stored = geodp.open(Path(__file__).with_name("release-v1.geodp"))
     facts = json.loads(Path(__file__).with_name("release-v1.json").read_text())
     assert facts["manifest"].items() <= json.loads(json.dumps(stored.manifest.to_json())).items()
-    for tree, sums in zip(stored.trees, facts["sums"], strict=True):
+    for tree, sums in zip(stored.content.trees, facts["sums"], strict=True):
         assert {name: getattr(tree, name).sum(dtype=float) for name in sums} == pytest.approx(sums)
     assert stored.count(facts["box"]) == pytest.approx(facts["count"])
 
 
 def test_degrees_that_claim_to_be_projected_are_refused(release, tmp_path):
     manifest = replace(release.manifest, lattice=replace(release.lattice, geographic=False))
-    geodp.Release(manifest, release.trees).save(tmp_path / "odd.geodp")
+    geodp.Release(DensityMap(manifest, release.content.trees)).save(tmp_path / "odd.geodp")
     with pytest.raises(geodp.GeodpError, match="not a valid release"):
         geodp.open(tmp_path / "odd.geodp")
 

@@ -45,7 +45,7 @@ def test_a_rectangle_has_the_estimate_of_its_box(random_tree, release_of, random
 
 def test_a_tiny_polygon_in_a_huge_tree_is_not_lost(random_tree, release_of):
     release = release_of(random_tree(depth=26).scaled(1e12))
-    rects, counts = release.cells
+    rects, counts = release.content.cells
     box = np.tile(rects[counts.argmax(), :2], 2) + np.array([1, 1, 3, 2.5])
     expected = counts.max() * 3 / np.prod(np.diff(rects[counts.argmax()].reshape(2, 2), axis=0))
     assert release.count(shapely.box(*box)) == pytest.approx(expected)

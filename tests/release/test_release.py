@@ -98,8 +98,10 @@ def test_a_world_raster_shows_a_release_on_both_sides(random_tree, release_of, d
 def test_the_cells_of_slices_tile_their_sum(random_tree, release_of, dense, tmp_path, aligned):
     trees = [random_tree(aligned=aligned, rounds=rounds) for rounds in (3, 0, 4, 2, 3)]
     release = release_of(*trees, slices=tuple("abcde"))
-    release_of(release.tree).save(tmp_path / "sum.geodp")
-    np.testing.assert_allclose(dense(*geodp.open(tmp_path / "sum.geodp").trees), dense(*trees))
+    release_of(release.content.tree).save(tmp_path / "sum.geodp")
+    np.testing.assert_allclose(
+        dense(*geodp.open(tmp_path / "sum.geodp").content.trees), dense(*trees)
+    )
     frame = release.to_geodataframe()
     assert frame.area.sum() == 64 * 64
     np.testing.assert_allclose(release.count(frame.bounds.to_numpy()), frame["count"], atol=1e-9)

@@ -5,6 +5,7 @@ import pytest
 from fastapi import FastAPI
 
 import geodp
+from geodp.release.density_map import DensityMap
 from geodp.serve.app import create_app
 
 COUNT = "/count?bbox=-74.02,40.70,-73.97,40.76"
@@ -51,10 +52,12 @@ def test_caches_keep_an_answer_until_the_release_changes(client, release, servin
     assert "etag" not in client.get("/count").headers
 
     def tag(trees):
-        with serving(create_app(geodp.Release(release.manifest, trees))) as other:
+        with serving(create_app(geodp.Release(DensityMap(release.manifest, trees)))) as other:
             return other.get(COUNT).headers["etag"]
 
-    assert tag(release.trees) == tag(release.trees) != tag(release.trees[::-1])
+    assert (
+        tag(release.content.trees) == tag(release.content.trees) != tag(release.content.trees[::-1])
+    )
 
 
 def test_head_gives_the_headers_of_get(client):

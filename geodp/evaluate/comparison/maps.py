@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from geodp.api.release import Release
 from geodp.domain.arrays import Floats
 from geodp.evaluate.comparison.points import Points
 from geodp.export.drawing.scale import Scale, palette
 from geodp.geometry.areas import rect_km2
-from geodp.release.release import Release
 
 _PIXELS = (64, 320)
 """The fewest and the most on a side. Few points get large pixels, or each would be a speck."""

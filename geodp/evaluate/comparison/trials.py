@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geodp.api.release import Release
 from geodp.builder import build
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
@@ -17,7 +18,6 @@ from geodp.evaluate.comparison.maps import Window
 from geodp.evaluate.comparison.plan import Plan
 from geodp.evaluate.comparison.points import Points
 from geodp.evaluate.comparison.result import Comparison, Refusal
-from geodp.release.release import Release
 
 log = logging.getLogger("geodp")
 
@@ -111,7 +111,7 @@ def _scores(
         start = time.perf_counter()
         release = build(held.source, job, ledger=None)
         seconds.append(time.perf_counter() - start)
-        cells.append(len(release.tree.leaves))
+        cells.append(len(release.content.tree.leaves))
         answers.append([release.estimate(workload.regions) for workload in asked])
     # The quickest, since the first may include loading compiled code.
     costs = {"seconds": min(seconds), "cells": round(np.mean(cells)), "trials": trials}

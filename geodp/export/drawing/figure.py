@@ -21,7 +21,7 @@ from geodp.domain.errors import GeodpError
 from geodp.export.drawing.scale import Scale, palette, ramp
 from geodp.export.drawing.surface import Surface
 from geodp.export.options import Options
-from geodp.release.release import Release
+from geodp.release.density_map import DensityMap
 
 _INK, _FAINT_INK, _RULE = "#1f1b2e", "#6b6878", "#d5d3dc"
 _MAP_INCHES, _DPI = 8.0, 200
@@ -31,18 +31,9 @@ Box = str | Sequence[float] | None
 
 
 def plot(
-    release: Release, ax: Axes | None = None, bbox: Box = None, title: str | None = None
+    release: DensityMap, ax: Axes | None = None, bbox: Box = None, title: str | None = None
 ) -> Axes:
-    """Draw the density, with a legend. Places that cannot be told from empty stay blank.
-
-    Parameters
-    ----------
-    ax
-        Where to draw; by default, a new pyplot figure. Its coordinates are the release's, so
-        layers in that CRS can be drawn on top.
-    bbox
-        The part to show, as west, south, east, north.
-    """
+    """Draw the density and its legend, on ``ax`` or on a new pyplot figure."""
     window = _window(release.lattice, bbox)
     if ax is None:
         from matplotlib import pyplot
@@ -53,13 +44,13 @@ def plot(
     return ax
 
 
-def write(release: Release, path: Path, options: Options) -> None:
+def write(release: DensityMap, path: Path, options: Options) -> None:
     """Save the figure in the format that the ending names."""
     save(release, path, path.suffix[1:].lower(), options)
 
 
 def save(
-    release: Release, file: Path | IO[bytes], kind: str, options: Options, dpi: int = _DPI
+    release: DensityMap, file: Path | IO[bytes], kind: str, options: Options, dpi: int = _DPI
 ) -> None:
     """Save the figure with the privacy statement, and no date, in its metadata."""
     statement = plain_words(release.manifest)
@@ -99,7 +90,7 @@ def _aspect(lattice: Lattice, window: Floats) -> tuple[float, float]:
     return stretch, stretch * (north - south) / (east - west)
 
 
-def _page(figure: Figure, release: Release, window: Floats, title: str | None) -> Axes:
+def _page(figure: Figure, release: DensityMap, window: Floats, title: str | None) -> Axes:
     """Lay out a heading, the map, its legend and the guarantee. Lengths are in inches."""
     shape = min(max(_aspect(release.lattice, window)[1], 0.3), 1.5)
     width, height = _MAP_INCHES / max(shape, 1), _MAP_INCHES * min(shape, 1)
@@ -132,7 +123,7 @@ def _page(figure: Figure, release: Release, window: Floats, title: str | None) -
     return ax
 
 
-def _subtitle(release: Release, window: Floats) -> str:
+def _subtitle(release: DensityMap, window: Floats) -> str:
     count = max(release.count(tuple(release.lattice.to_map(window))), 0)
     slices = ", ".join(release.slices)
     if len(release.slices) > 1 and len(slices) > 40:
@@ -145,7 +136,7 @@ def _subtitle(release: Release, window: Floats) -> str:
     return "  ·  ".join(filter(None, parts))
 
 
-def _draw(ax: Axes, release: Release, window: Floats, pixels: int) -> None:
+def _draw(ax: Axes, release: DensityMap, window: Floats, pixels: int) -> None:
     lattice = release.lattice
     stretch, shape = _aspect(lattice, window)
     densities = _visible(Surface(release), window, shape, pixels)

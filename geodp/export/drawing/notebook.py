@@ -7,10 +7,10 @@ from html import escape
 from geodp.accounting.statement import plain_words
 from geodp.export.drawing.figure import save
 from geodp.export.options import Options
-from geodp.release.release import Release
+from geodp.release.density_map import DensityMap
 
 
-def summary_html(release: Release) -> str:
+def summary_html(release: DensityMap) -> str:
     """The main facts and a picture, as HTML that needs nothing from the network."""
     manifest, lattice, picture = release.manifest, release.lattice, io.BytesIO()
     save(release, picture, "png", Options(), dpi=100)

@@ -8,7 +8,7 @@ from geodp.domain.arrays import Floats
 from geodp.export.drawing.scale import Scale
 from geodp.export.drawing.shading import faded, shaded
 from geodp.geometry.areas import rect_km2
-from geodp.release.release import Release
+from geodp.release.density_map import DensityMap
 
 _GLANCE_PIXELS = 256
 _DENSEST = 1e6
@@ -18,15 +18,15 @@ _DENSEST = 1e6
 class Surface:
     """The sum of a release's slices, with its shades and its legend, each made on first use."""
 
-    def __init__(self, release: Release) -> None:
+    def __init__(self, release: DensityMap) -> None:
         self.release, self.lattice = release, release.lattice
 
     @cached_property
-    def shades(self) -> Release:
+    def shades(self) -> DensityMap:
         """A release on the same cells that holds the counts to draw."""
         manifest = self.release.manifest
         draw = faded if manifest.mechanism == "auto" else shaded
-        return Release(manifest, [draw(tree) for tree in self.release.trees])
+        return DensityMap(manifest, [draw(tree) for tree in self.release.trees])
 
     @cached_property
     def drawn(self) -> tuple[Floats, Floats]:

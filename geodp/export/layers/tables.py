@@ -21,9 +21,9 @@ from geodp.export.options import Options
 from geodp.export.tiles.mercator import lonlat_extent, within_reach
 from geodp.geometry.areas import rect_km2
 from geodp.geometry.regions import Polygons, folded
+from geodp.release.density_map import DensityMap
 from geodp.release.intervals import interval
 from geodp.release.queries.traversal import box_moments
-from geodp.release.release import Release
 
 MAX_GRID_CELLS = 5_000_000
 MAX_SYNTHETIC_POINTS = 20_000_000
@@ -36,7 +36,7 @@ _PLACE = ["lon", "lat", "x", "y", *Bounds._fields]
 _SYNTHETIC = "Synthetic points drawn from noisy counts. None is the place of a real person. "
 
 
-def write(release: Release, path: Path, options: Options) -> None:
+def write(release: DensityMap, path: Path, options: Options) -> None:
     """Write the layer in the format that the ending names."""
     surface, metadata, ending = Surface(release), describe(release.manifest), path.suffix.lower()
     if options.points:
@@ -64,7 +64,7 @@ def write(release: Release, path: Path, options: Options) -> None:
 def _cells(surface: Surface) -> GeoDataFrame:
     release, lattice, (rects, counts) = surface.release, surface.lattice, surface.release.cells
     boxes = lattice.to_map(rects)
-    # Each cell is one short walk, so the tables that Release.estimate would build cannot pay off.
+    # Each cell is one short walk, so the tables that estimate() would build cannot pay off.
     variances = np.sum([box_moments(tree, rects.astype(float))[1] for tree in release.trees], 0)
     low, high = interval(counts, variances, 0.95, release.manifest)
     columns = _columns((counts, low, high), surface.shades.cells[1], rect_km2(lattice, rects))
@@ -154,7 +154,7 @@ def _touching(shapes: Polygons, extent: Floats, geographic: bool) -> Any:
     return shapely.intersects(boxes[:, None], shapes).any(axis=0)
 
 
-def _points(release: Release) -> GeoDataFrame:
+def _points(release: DensityMap) -> GeoDataFrame:
     total = sum(max(tree.total, 0) for tree in release.trees)
     if total > MAX_SYNTHETIC_POINTS:
         raise GeodpError(

@@ -14,12 +14,12 @@ from geodp.export.options import Options
 from geodp.export.tiles.mercator import Tile
 from geodp.export.tiles.pyramid import all_tiles, choose_zoom
 from geodp.export.tiles.tiler import Tiler
-from geodp.release.release import Release
+from geodp.release.density_map import DensityMap
 
 Tiles = Iterator[tuple[Tile, bytes]]
 
 
-def write(release: Release, path: Path, options: Options) -> None:
+def write(release: DensityMap, path: Path, options: Options) -> None:
     """Write every zoom from 0 down, as vector tiles or as PNG."""
     tiler = Tiler(release)
     tiler.max_zoom = choose_zoom(tiler, options.max_zoom, options.raster)

@@ -17,7 +17,7 @@ from geodp.export.tiles.mercator import EXTENT, MAX_LATITUDE, Tile
 from geodp.export.tiles.pieces import cut
 from geodp.export.tiles.views import LonLatView, ProjectedView
 from geodp.geometry.areas import rect_km2
-from geodp.release.release import Release
+from geodp.release.density_map import DensityMap
 
 MAX_TILE_BYTES = 500_000
 """Before compression."""
@@ -45,7 +45,7 @@ class Tiler:
 
     min_zoom = 0
 
-    def __init__(self, release: Release, scale: Scale | None = None) -> None:
+    def __init__(self, release: DensityMap, scale: Scale | None = None) -> None:
         self.release, self.surface, self._scale = release, Surface(release), scale
         self.view: LonLatView | ProjectedView = (
             LonLatView if release.lattice.crs == LONLAT else ProjectedView

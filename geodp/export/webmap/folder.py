@@ -6,10 +6,10 @@ from geodp.accounting.statement import disclosure
 from geodp.export.options import Options
 from geodp.export.target import MARKER, contents
 from geodp.export.webmap import write_site
-from geodp.release.release import Release
+from geodp.release.density_map import DensityMap
 
 
-def write(release: Release, path: Path, options: Options) -> None:
+def write(release: DensityMap, path: Path, options: Options) -> None:
     """Write the site, its privacy statement, and the list that marks them as geodp's own."""
     write_site(
         release, path, title=options.title, basemap=options.basemap, attribution=options.attribution

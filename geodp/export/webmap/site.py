@@ -19,8 +19,8 @@ from geodp.export.drawing.surface import Surface
 from geodp.export.tiles.mercator import lonlat_extent
 from geodp.export.webmap.appearance import Appearance
 from geodp.export.webmap.description import describe
+from geodp.release.density_map import DensityMap
 from geodp.release.intervals import interval
-from geodp.release.release import Release
 from geodp.release.tree import Tree
 
 MAX_CELLS = 1 << 22
@@ -29,7 +29,7 @@ MAX_CELLS = 1 << 22
 _MESH_POINTS = 129
 
 
-def write_site(release: Release, folder: Path, **options: Any) -> None:
+def write_site(release: DensityMap, folder: Path, **options: Any) -> None:
     """Make the folder. The options are those of :class:`Appearance`."""
     appearance, surface = Appearance(**options), Surface(release)
     if (cells := sum(len(tree.leaves) for tree in release.trees)) > MAX_CELLS:
@@ -86,7 +86,7 @@ def _rounded(values: np.ndarray, dropped_bits: int) -> np.ndarray:
     return (bits + (1 << dropped_bits >> 1)) >> dropped_bits << dropped_bits
 
 
-def _margin(release: Release) -> dict[str, float]:
+def _margin(release: DensityMap) -> dict[str, float]:
     """The terms from which the page works out a 95% interval, as the release does."""
     manifest = release.manifest
     share = manifest.kept_share if manifest.rescaled else None

@@ -12,7 +12,7 @@ from geodp.domain.errors import GeodpError
 if TYPE_CHECKING:
     import geopandas
 
-    from geodp.release.release import Release
+    from geodp.release.density_map import DensityMap
 
 
 def with_answers(frame: Any, estimate: tuple[Floats, Floats, Floats]) -> Any:
@@ -25,7 +25,7 @@ def with_answers(frame: Any, estimate: tuple[Floats, Floats, Floats]) -> Any:
     return frame.assign(**answers)
 
 
-def answer_boxes(release: "Release", path: Path, level: float) -> "geopandas.GeoDataFrame":
+def answer_boxes(release: "DensityMap", path: Path, level: float) -> "geopandas.GeoDataFrame":
     """The rows of a CSV file of boxes, as a layer with their answers."""
     import geopandas
     import shapely

@@ -52,7 +52,7 @@ def test_it_beats_the_published_mechanisms(budget, rivals, town, seeded_build):
 @pytest.mark.parametrize("size", [0, 50, 5000])
 def test_counts_are_not_negative_and_sum_to_about_the_total(budget, size, town, seeded_build):
     release = seeded_build(town[:size], **UNIT, **budget)
-    rects, counts = release.cells
+    rects, counts = release.content.cells
     assert counts.min() >= 0
     assert np.prod(rects[:, 2:] - rects[:, :2], axis=1, dtype=int).sum() == 4**16
     assert counts.sum() == pytest.approx(size, abs=150 / budget.get("epsilon", 1))
@@ -74,12 +74,12 @@ def test_a_billion_people_in_two_places(depth, seeded_build):
     corner = np.floor(np.array([0.1, 0.3]) * 2**depth)
     cell = np.r_[corner, corner + 1] / 2**depth
     assert release.count(cell) == pytest.approx(10**9 + (depth == 0) * 10**6, abs=2000)
-    assert len(release.cells[1]) < 50_000
+    assert len(release.content.cells[1]) < 50_000
 
 
 @pytest.mark.parametrize("most", [1, 4, 5, 100, 3000])
 def test_the_cap_on_cells_is_kept_and_used(most, town, seeded_build):
-    cells = len(seeded_build(town, epsilon=20, max_cells=most, **UNIT).cells[1])
+    cells = len(seeded_build(town, epsilon=20, max_cells=most, **UNIT).content.cells[1])
     assert most / 2 <= cells <= most
 
 

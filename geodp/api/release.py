@@ -1,0 +1,231 @@
+"""The public class of every release."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from geodp.domain import checks
+from geodp.domain.arrays import Floats
+from geodp.domain.axes.lattice import Lattice
+from geodp.domain.errors import GeodpError
+from geodp.domain.manifest import Manifest
+from geodp.release import file
+from geodp.release.density_map import DensityMap
+from geodp.release.queries.columns import with_answers
+
+if TYPE_CHECKING:
+    import geopandas
+    from matplotlib.axes import Axes
+
+
+class Geometry(Protocol):
+    """A shapely geometry."""
+
+    @property
+    def geom_type(self) -> str: ...
+
+
+Region: TypeAlias = Sequence[float] | Geometry
+"""One box or one polygon."""
+Regions: TypeAlias = Sequence[Sequence[float]] | Sequence[Geometry] | str | os.PathLike[str]
+"""Many boxes or polygons, or a file of them."""
+
+
+class Release:
+    """Private counts: ask anything, as often as you like, at no further cost in privacy.
+
+    Make one with :func:`geodp.privatize` or :func:`geodp.open`. A release with several slices
+    answers with their sum; see :meth:`select`.
+
+    Examples
+    --------
+    >>> import geodp
+    >>> trips = geodp.sample.city_trips(50_000)
+    >>> release = geodp.privatize(trips, bounds=geodp.sample.BOUNDS, epsilon=1, unit="row")
+    >>> round(release.count(geodp.sample.BOUNDS), -4)
+    50000.0
+    """
+
+    def __init__(self, content: DensityMap) -> None:
+        self.content = content
+        """What the release holds, which does the work. It is not public API."""
+
+    @property
+    def manifest(self) -> Manifest:
+        """The guarantee, and the other public facts about the build."""
+        return self.content.manifest
+
+    @property
+    def lattice(self) -> Lattice:
+        """The bounds, the CRS and the finest cells."""
+        return self.manifest.lattice
+
+    @property
+    def total(self) -> float:
+        """The estimated number of points within the bounds."""
+        return self.content.total
+
+    @property
+    def slices(self) -> tuple[str, ...]:
+        """The labels of the slices; empty if the release is one map."""
+        return self.manifest.slices
+
+    def select(self, labels: str | int | Iterable[str | int]) -> "Release":
+        """The release of just some slices.
+
+        Parameters
+        ----------
+        labels
+            A label, a list of them, or text with commas between them. The hour ``"07"`` may
+            also be given as ``7``.
+        """
+        return Release(self.content.select(_slices_named(labels, self.slices)))
+
+    @overload
+    def count(self, regions: Regions) -> Floats: ...
+    @overload
+    def count(self, regions: Region) -> float: ...
+    @overload
+    def count(self, regions: NDArray[Any]) -> Floats: ...
+    @overload
+    def count(self, regions: object) -> Any: ...
+    def count(self, regions: Any) -> Any:
+        """The estimated number of points in a region, or in each of many.
+
+        Parameters
+        ----------
+        regions
+            In the release's CRS: a box ``(west, south, east, north)``, an array of shape (n, 4),
+            or shapely polygons. In any CRS: a GeoSeries, a GeoDataFrame or a vector file.
+
+        Returns
+        -------
+        float or array
+            A float for one box or one shapely polygon.
+        """
+        return self.content.count(regions)
+
+    @overload
+    def interval(self, regions: Regions, level: float = 0.95) -> tuple[Floats, Floats]: ...
+    @overload
+    def interval(self, regions: Region, level: float = 0.95) -> tuple[float, float]: ...
+    @overload
+    def interval(self, regions: NDArray[Any], level: float = 0.95) -> tuple[Floats, Floats]: ...
+    @overload
+    def interval(self, regions: object, level: float = 0.95) -> tuple[Any, Any]: ...
+    def interval(self, regions: Any, level: float = 0.95) -> tuple[Any, Any]:
+        """The ends of the range that holds the true count with probability ``level``.
+
+        It allows for the noise, and for not knowing where points lie inside a cell.
+        """
+        return self.content.estimate(regions, level)[1:]
+
+    @overload
+    def estimate(self, regions: Regions, level: float = 0.95) -> tuple[Floats, Floats, Floats]: ...
+    @overload
+    def estimate(self, regions: Region, level: float = 0.95) -> tuple[float, float, float]: ...
+    @overload
+    def estimate(
+        self, regions: NDArray[Any], level: float = 0.95
+    ) -> tuple[Floats, Floats, Floats]: ...
+    @overload
+    def estimate(self, regions: object, level: float = 0.95) -> tuple[Any, Any, Any]: ...
+    def estimate(self, regions: Any, level: float = 0.95) -> tuple[Any, Any, Any]:
+        """:meth:`count` and :meth:`interval` in one pass: count, low, high."""
+        return self.content.estimate(regions, level)
+
+    def circles(self, x: ArrayLike, y: ArrayLike, metres: ArrayLike) -> Any:
+        """Polygons to ask about: circles on the ground, round centres in the release's CRS."""
+        from geodp.geometry.regions import circles
+
+        return circles(self.lattice.crs, x, y, metres)
+
+    def query(self, layer: Any, level: float = 0.95) -> "geopandas.GeoDataFrame":
+        """A copy of a polygon layer or file, with the columns ``count``, ``low`` and ``high``.
+
+        A column that already has one of those names is kept as ``count_1`` and so on.
+        """
+        from geodp.geometry.regions import read_layer
+
+        frame = read_layer(layer)
+        return with_answers(frame, self.content.estimate(frame, level))
+
+    def raster(self, x_edges: ArrayLike, y_edges: ArrayLike) -> Floats:
+        """The counts between ascending edges in the release's CRS. Row 0 is in the south."""
+        return self.content.raster(x_edges, y_edges)
+
+    def to_geodataframe(self) -> "geopandas.GeoDataFrame":
+        """The cells as polygons, with their ``count`` and their ``density`` per km².
+
+        Past the antimeridian, longitudes run on above 180.
+        """
+        return self.content.to_geodataframe()
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the release to a file, whole or not at all."""
+        self.content.save(path, overwrite)
+
+    def export(self, path: str | os.PathLike[str], overwrite: bool = False, **options: Any) -> None:
+        """Write tiles, a raster, a layer, a picture or a web map, whole or not at all."""
+        from geodp.export import export
+        from geodp.export.options import plan
+
+        writer, checked = plan(path, options)
+        chosen = self if checked.slices is None else self.select(checked.slices)
+        export(chosen.content, path, writer, checked, overwrite)
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        bbox: str | Sequence[float] | None = None,
+        title: str | None = None,
+    ) -> "Axes":
+        """Draw the density, with a legend. Places that cannot be told from empty stay blank.
+
+        Parameters
+        ----------
+        ax
+            Where to draw; by default, a new pyplot figure. Its coordinates are the release's, so
+            layers in that CRS can be drawn on top.
+        bbox
+            The part to show, as west, south, east, north.
+        title
+            A heading.
+        """
+        from geodp.export.drawing.figure import plot
+
+        return plot(self.content, ax, bbox, title)
+
+    def _repr_html_(self) -> str:
+        from geodp.export.drawing.notebook import summary_html
+
+        return summary_html(self.content)
+
+    def __repr__(self) -> str:
+        manifest = self.manifest
+        return f"<Release of about {self.total:,.0f} points, {manifest.budget} for {manifest.unit}>"
+
+
+def open_release(path: str | os.PathLike[str]) -> Release:
+    """Open a release file."""
+    return Release(DensityMap(*file.read(path)))
+
+
+def _slices_named(labels: Any, slices: tuple[str, ...]) -> set[str]:
+    """The slices that a user means, however they were typed."""
+    if not slices:
+        raise GeodpError("This release has no slices. Leave out --slices, or build with it.")
+    if isinstance(labels, str) and labels not in slices:
+        labels = labels.split(",")
+    if isinstance(labels, str) or not np.iterable(labels):
+        labels = [labels]
+    spellings = {label.removeprefix("0"): label for label in slices if label.isdigit()}
+    spellings |= {label: label for label in slices}
+    names = (str(label).strip() for label in labels)
+    wanted = {checks.one_of("slice", spellings.get(name, name), slices) for name in names}
+    if not wanted:
+        raise GeodpError(f"Select at least one slice of: {', '.join(slices)}.")
+    return wanted

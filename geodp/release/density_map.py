@@ -1,0 +1,99 @@
+"""The content of a release that is a map."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from geodp.domain.arrays import Floats, Rects
+from geodp.domain.axes.lattice import Lattice
+from geodp.domain.manifest import Manifest
+from geodp.release import file, intervals
+from geodp.release.overlay import overlay
+from geodp.release.queries.answering import Answerer
+from geodp.release.queries.raster import raster
+from geodp.release.tree import Tree
+
+if TYPE_CHECKING:
+    import geopandas
+
+
+class DensityMap:
+    """A density over the lattice for each slice. Answers are for the sum of the slices.
+
+    Every answer is an integral of one density, so boxes, polygons and rasters agree. Users hold
+    it inside a :class:`geodp.Release`, which documents the methods that the two share.
+    """
+
+    def __init__(self, manifest: Manifest, trees: Sequence[Tree]) -> None:
+        self.manifest, self.trees = manifest, tuple(trees)
+        self._answerer = Answerer(manifest.lattice, self.trees)
+
+    @property
+    def lattice(self) -> Lattice:
+        return self.manifest.lattice
+
+    @property
+    def total(self) -> float:
+        """The estimated number of points within the bounds."""
+        return sum(tree.total for tree in self.trees)
+
+    @property
+    def slices(self) -> tuple[str, ...]:
+        """The labels of the slices; empty if the release is one map."""
+        return self.manifest.slices
+
+    def select(self, wanted: Collection[str]) -> "DensityMap":
+        """The map of the slices with exactly these labels."""
+        chosen = {s: tree for s, tree in zip(self.slices, self.trees, strict=True) if s in wanted}
+        return DensityMap(replace(self.manifest, slices=tuple(chosen)), list(chosen.values()))
+
+    def count(self, regions: Any) -> Any:
+        """A float for one region, else an array."""
+        return self._answerer.counts(regions)
+
+    def estimate(self, regions: Any, level: float = 0.95) -> tuple[Any, Any, Any]:
+        """Counts, and the low and high ends of their intervals."""
+        moments = self._answerer.moments(regions)
+        counts, variances = moments.reshape(2, -1)
+        low, high = intervals.interval(counts, variances, level, self.manifest)
+        if moments.ndim == 1:
+            return float(counts[0]), float(low[0]), float(high[0])
+        return counts, low, high
+
+    def raster(self, x_edges: Any, y_edges: Any) -> Floats:
+        """The counts between ascending edges in the release's CRS. Row 0 is in the south."""
+        return raster(self.lattice, self.trees, x_edges, y_edges)
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The one tree of this release, or the sum of its slices' trees."""
+        return overlay(self.trees)
+
+    @cached_property
+    def cells(self) -> tuple[Rects, Floats]:
+        """Rectangles of constant density that tile the lattice, and their counts."""
+        return self.tree.rects[self.tree.leaves], self.tree.counts[self.tree.leaves]
+
+    def to_geodataframe(self) -> "geopandas.GeoDataFrame":
+        """The cells as polygons, with their ``count`` and their ``density`` per km².
+
+        Past the antimeridian, longitudes run on above 180.
+        """
+        import geopandas
+        import shapely
+
+        from geodp.geometry.areas import rect_km2
+
+        rects, counts = self.cells
+        boxes = self.lattice.to_map(rects)
+        columns = {"count": counts, "density": counts / rect_km2(self.lattice, rects)}
+        return geopandas.GeoDataFrame(columns, geometry=shapely.box(*boxes.T), crs=self.lattice.crs)
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the release to a file, whole or not at all."""
+        file.write(path, self.manifest, self.trees, overwrite)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DensityMap, (self.manifest, self.trees)
