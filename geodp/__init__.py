@@ -12,18 +12,72 @@ from geodp.mechanisms import CLASS_NAMES, mechanism_class
 from geodp.version import __version__
 
 if TYPE_CHECKING:
+    from geodp import accounting, evaluate, jobs, linear, sample
     from geodp.api.release import Release
     from geodp.api.release import open_release as open
     from geodp.builder import privatize
+    from geodp.domain.budget import Budget
+    from geodp.evaluate.comparison import compare
+    from geodp.mechanisms.auto import Auto
+    from geodp.mechanisms.buckets.dawa import Dawa
+    from geodp.mechanisms.buckets.noise_first import NoiseFirst
+    from geodp.mechanisms.buckets.structure_first import StructureFirst
+    from geodp.mechanisms.grids.adaptive_grid import AdaptiveGrid
+    from geodp.mechanisms.grids.identity import Identity
+    from geodp.mechanisms.grids.partitions import Partitions
+    from geodp.mechanisms.grids.uniform_grid import UniformGrid
+    from geodp.mechanisms.iterative.dual_query import DualQuery
+    from geodp.mechanisms.iterative.mwem import Mwem
+    from geodp.mechanisms.iterative.net import Net
+    from geodp.mechanisms.linear.compressive import Compressive
+    from geodp.mechanisms.linear.efpa import Efpa
+    from geodp.mechanisms.linear.fourier import Fourier
+    from geodp.mechanisms.linear.fpa import Fpa
+    from geodp.mechanisms.linear.matrix import Matrix
+    from geodp.mechanisms.linear.projection import Projection
+    from geodp.mechanisms.linear.wavelet import Wavelet
+    from geodp.mechanisms.trees.hierarchy import Hierarchy
+    from geodp.mechanisms.trees.kd_tree import KdTree
+    from geodp.mechanisms.trees.privtree import PrivTree
+    from geodp.mechanisms.trees.quadtree import Quadtree
 
 __all__ = [
+    "AdaptiveGrid",
+    "Auto",
+    "Budget",
     "BudgetError",
+    "Compressive",
+    "Dawa",
+    "DualQuery",
+    "Efpa",
+    "Fourier",
+    "Fpa",
     "GeodpError",
+    "Hierarchy",
+    "Identity",
+    "KdTree",
+    "Matrix",
     "MisreadError",
+    "Mwem",
+    "Net",
+    "NoiseFirst",
+    "Partitions",
+    "PrivTree",
+    "Projection",
+    "Quadtree",
     "Release",
+    "StructureFirst",
+    "UniformGrid",
+    "Wavelet",
     "__version__",
+    "accounting",
+    "compare",
+    "evaluate",
+    "jobs",
+    "linear",
     "open",
     "privatize",
+    "sample",
 ]
 
 _HOMES = {
@@ -37,7 +91,7 @@ _MECHANISMS = {class_name: name for name, class_name in CLASS_NAMES.items()}
 _MODULES = ("accounting", "evaluate", "jobs", "linear", "sample")
 
 
-def __getattr__(name: str) -> Any:
+def _imported(name: str) -> Any:
     if name in _HOMES:
         module, attribute = _HOMES[name]
         return getattr(importlib.import_module(module), attribute)
@@ -49,4 +103,8 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, *_HOMES, *_MECHANISMS, *_MODULES})
+    return list(__all__)
+
+
+if not TYPE_CHECKING:  # A type checker would otherwise accept any name, however mistyped.
+    __getattr__ = _imported

@@ -9,7 +9,9 @@ from geodp.builder import build
 from geodp.cli import main
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
+from geodp.domain.errors import spelled_as
 from geodp.domain.job import Job
+from geodp.domain.spelling import FLAGS
 from geodp.trusted.calibration import Calibration
 from geodp.trusted.noise import Noise
 from geodp.trusted.queryable import MapQueryable
@@ -33,6 +35,13 @@ def pytest_fixture_setup(fixturedef):
 @pytest.fixture(autouse=True)
 def _seeded_noise():
     seed_noise()
+
+
+@pytest.fixture(autouse=True)
+def _spelling():
+    """Messages are checked as they are written, with flags. tests/api checks them as keywords."""
+    with spelled_as(FLAGS):
+        yield
 
 
 @pytest.fixture

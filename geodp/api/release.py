@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from geodp.api.keywords import takes_options
 from geodp.domain import checks
 from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
@@ -28,10 +29,11 @@ class Geometry(Protocol):
     def geom_type(self) -> str: ...
 
 
-Region: TypeAlias = Sequence[float] | Geometry
+OneRegion: TypeAlias = Sequence[float] | Geometry
 """One box or one polygon."""
-Regions: TypeAlias = Sequence[Sequence[float]] | Sequence[Geometry] | str | os.PathLike[str]
+ManyRegions: TypeAlias = Sequence[Sequence[float]] | Sequence[Geometry] | str | os.PathLike[str]
 """Many boxes or polygons, or a file of them."""
+Labels: TypeAlias = str | int | Iterable[str | int]
 
 
 class Release:
@@ -73,7 +75,7 @@ class Release:
         """The labels of the slices; empty if the release is one map."""
         return self.manifest.slices
 
-    def select(self, labels: str | int | Iterable[str | int]) -> "Release":
+    def select(self, labels: Labels) -> "Release":
         """The release of just some slices.
 
         Parameters
@@ -85,9 +87,9 @@ class Release:
         return Release(self.content.select(_slices_named(labels, self.slices)))
 
     @overload
-    def count(self, regions: Regions) -> Floats: ...
+    def count(self, regions: ManyRegions) -> Floats: ...
     @overload
-    def count(self, regions: Region) -> float: ...
+    def count(self, regions: OneRegion) -> float: ...
     @overload
     def count(self, regions: NDArray[Any]) -> Floats: ...
     @overload
@@ -109,9 +111,9 @@ class Release:
         return self.content.count(regions)
 
     @overload
-    def interval(self, regions: Regions, level: float = 0.95) -> tuple[Floats, Floats]: ...
+    def interval(self, regions: ManyRegions, level: float = 0.95) -> tuple[Floats, Floats]: ...
     @overload
-    def interval(self, regions: Region, level: float = 0.95) -> tuple[float, float]: ...
+    def interval(self, regions: OneRegion, level: float = 0.95) -> tuple[float, float]: ...
     @overload
     def interval(self, regions: NDArray[Any], level: float = 0.95) -> tuple[Floats, Floats]: ...
     @overload
@@ -124,9 +126,11 @@ class Release:
         return self.content.estimate(regions, level)[1:]
 
     @overload
-    def estimate(self, regions: Regions, level: float = 0.95) -> tuple[Floats, Floats, Floats]: ...
+    def estimate(
+        self, regions: ManyRegions, level: float = 0.95
+    ) -> tuple[Floats, Floats, Floats]: ...
     @overload
-    def estimate(self, regions: Region, level: float = 0.95) -> tuple[float, float, float]: ...
+    def estimate(self, regions: OneRegion, level: float = 0.95) -> tuple[float, float, float]: ...
     @overload
     def estimate(
         self, regions: NDArray[Any], level: float = 0.95
@@ -164,12 +168,52 @@ class Release:
         """
         return self.content.to_geodataframe()
 
+    @takes_options
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the release to a file, whole or not at all."""
         self.content.save(path, overwrite)
 
-    def export(self, path: str | os.PathLike[str], overwrite: bool = False, **options: Any) -> None:
-        """Write tiles, a raster, a layer, a picture or a web map, whole or not at all."""
+    @takes_options
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        overwrite: bool = False,
+        grid: float | None = None,
+        h3: int | None = None,
+        points: bool = False,
+        slices: Labels | None = None,
+        max_zoom: int | None = None,
+        raster: bool = False,
+        bbox: str | Sequence[float] | None = None,
+        title: str | None = None,
+        basemap: str | None = None,
+        attribution: str | None = None,
+    ) -> None:
+        """Write tiles, a raster, a layer, a picture or a web map, whole or not at all.
+
+        Parameters
+        ----------
+        path
+            Its ending chooses the format, such as .pmtiles, .tif, .gpkg, .csv or .png. With no
+            ending, it is a folder that any static host serves as a web map.
+        overwrite
+            Replace the output if it exists.
+        grid, h3, points
+            In place of the release's own cells: squares of this many metres, H3 hexagons of this
+            resolution, or synthetic points.
+        slices
+            Add up only these slices; see :meth:`select`.
+        max_zoom, raster
+            Tiles: the deepest zoom, and whether to write coloured PNG.
+        bbox
+            Figure: the part to show, as west, south, east, north.
+        title
+            Figure and web map: a heading.
+        basemap, attribution
+            Web map: the address of XYZ tiles to show underneath, and their credit.
+        """
+        options = {k: v for k, v in locals().items() if k not in ("self", "path", "overwrite")}
         from geodp.export import export
         from geodp.export.options import plan
 
@@ -209,6 +253,7 @@ class Release:
         return f"<Release of about {self.total:,.0f} points, {manifest.budget} for {manifest.unit}>"
 
 
+@takes_options
 def open_release(path: str | os.PathLike[str]) -> Release:
     """Open a release file."""
     return Release(DensityMap(*file.read(path)))

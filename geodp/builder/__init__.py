@@ -1,40 +1,153 @@
 """From points to a release: the one place where ingest, curator and mechanisms meet."""
 
 import warnings
-from typing import Any
+from collections.abc import Iterable, Sequence
+from datetime import tzinfo
+from typing import Any, Literal, TypeAlias
 
 from geodp.accounting.ledger import Ledger
+from geodp.accounting.statement import weakness
+from geodp.api.keywords import takes_options
 from geodp.api.release import Release
 from geodp.builder.first_look import concerns
 from geodp.builder.pipeline import build, check
+from geodp.domain.arrays import Floats
 from geodp.domain.job import Job
+from geodp.domain.manifest import Manifest
+from geodp.domain.spelling import spelled
+from geodp.mechanisms.base import Mechanism
 
-__all__ = ["build", "check", "privatize"]
+__all__ = ["build", "build_warnings", "check", "privatize"]
+
+Column: TypeAlias = str | int
+"""A column's name, or its number from 1 in a file with no header."""
 
 
-def privatize(points: Any, **options: Any) -> Release:
+def build_warnings(manifest: Manifest) -> list[str]:
+    """What to tell the user after a build: the first look's concerns, and a weak budget."""
+    return [spelled(text) for text in [*concerns(manifest), weakness(manifest.budget)] if text]
+
+
+@takes_options
+def privatize(
+    points: Any,
+    *,
+    epsilon: float | None = None,
+    delta: float | None = None,
+    mu: float | None = None,
+    unit: str | None = None,
+    user: Column | None = None,
+    max_points: int | None = None,
+    per: Literal["day", "week", "month"] | None = None,
+    count_column: Column | None = None,
+    neighbours: Literal["add-remove", "replace-one"] = "add-remove",
+    kept_only: bool = False,
+    bounds: Sequence[float] | Floats | str | None = None,
+    region: Any = None,
+    exclude: Any = None,
+    resolution: float | None = None,
+    depth: int | None = None,
+    x: Column | None = None,
+    y: Column | None = None,
+    point: Column | None = None,
+    point_order: Literal["lon,lat", "lat,lon"] | None = None,
+    crs: Any = None,
+    input_crs: Any = None,
+    layer: str | int | None = None,
+    time: Column | None = None,
+    timezone: str | tzinfo | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    line_breaks: bool | Literal["yes", "no"] | None = None,
+    slice_by: Column | None = None,
+    slices: str | Iterable[Any] | None = None,
+    mechanism: str | Mechanism | type[Mechanism] = "auto",
+    workload: Any = None,
+    query_sizes: float | str | Iterable[float] | None = None,
+    prior: Any = None,
+    max_cells: int | None = None,
+    dataset: str | None = None,
+    scheduler: Any = None,
+) -> Release:
     """Turn points into a differentially private map, and charge the ledger for it.
+
+    A budget, a privacy unit (``user`` or ``unit``) and ``bounds`` or ``region`` are required.
 
     Parameters
     ----------
     points
         A path, glob or URL, or a list of them; a pandas, geopandas, polars or dask frame; an
         Arrow table; or an array of shape (n, 2) with x first.
-    bounds : (west, south, east, north) or "private"
-        The area to publish, taken from a map and never from the data.
-    epsilon, delta, mu : float
+    epsilon, delta, mu
         The budget: ``epsilon`` alone, or for Gaussian noise ``mu`` or ``epsilon`` with ``delta``.
-    unit : "row"
-        Protect each row. Use this only if no two rows come from the same person.
-    user : str
+        Smaller is more private and noisier; ``epsilon=1`` is a common choice.
+    unit
+        ``"row"`` protects each row. Use it only if no two rows come from the same person.
+    user
         Instead of ``unit``: the column that identifies a person.
-    max_points : int, optional
+    max_points
         With ``user``: the most points that a person contributes. Chosen privately if left out.
-    mechanism : str or Mechanism, default "auto"
+    per
+        With ``user`` and ``time``: protect a person per period, not for all time.
+    count_column
+        The column that says how many people a row stands for.
+    neighbours
+        Hide whether someone is in the data, or one person's data against any other's.
+    kept_only
+        With ``user``: count only the points kept, without scaling up to all rows.
+    bounds
+        West, south, east and north of the area to publish, taken from a map and never from the
+        data. ``"private"`` buys bounds with a tenth of the budget.
+    region, exclude
+        Public polygons, or a file of them: only points inside ``region`` and outside ``exclude``
+        count.
+    resolution
+        The size of the finest cell in metres. About 1 if left out.
+    depth
+        Instead of ``resolution``: the bounds have ``2**depth`` finest cells a side.
+    x, y
+        The columns of longitudes and latitudes, or eastings and northings. Found by name if left
+        out.
+    point
+        Instead of ``x`` and ``y``: one column that holds both.
+    point_order
+        The order of bare pairs of numbers in ``point``.
+    crs, input_crs
+        The coordinate system of the bounds and the release, and that of the input if it differs:
+        anything that pyproj reads.
+    layer
+        The layer, sheet or member of a zip archive to read.
+    time
+        The column of dates and times, for ``per`` and ``slices``.
+    timezone
+        With ``time``: the time zone in which days begin, such as ``"America/New_York"``.
+    date_order
+        With ``time``: how to read dates such as 01/02/24.
+    separator, encoding
+        Of a text file. By default the header's separator, and UTF-8.
+    line_breaks
+        Whether quoted values in a text file can span lines.
+    slice_by
+        The column that holds each row's category.
+    slices
+        With ``slice_by``: the public list of categories. With ``time``: ``"hour"``, ``"weekday"``,
+        ``"month"``, one date, or the edges of time ranges.
+    mechanism
         A name, or a configured object such as ``geodp.Quadtree(height=8)``.
-    **options
-        Any other option of ``geodp build``, with underscores: ``x``, ``y``, ``crs``, ``depth``,
-        ``count_column``, ``workload``, ``prior``, ``region``, ``slices``, ``dataset`` and so on.
+    workload
+        Public boxes or polygons that will be queried, or a file of them.
+    query_sizes
+        Instead of ``workload``: the sides in metres of typical queries.
+    prior
+        Public data that shows where points tend to be: a raster, or points. It is not protected.
+    max_cells
+        The most cells in the release. About a million if left out.
+    dataset
+        The name under which the ledger records this spending. By default, the input's path.
+    scheduler
+        A dask.distributed client or a scheduler's address, or ``"threads"``, ``"processes"`` or
+        ``"synchronous"``.
 
     Raises
     ------
@@ -50,7 +163,8 @@ def privatize(points: Any, **options: Any) -> Release:
     >>> round(release.total, -4)
     50000.0
     """
+    options = {name: value for name, value in locals().items() if name != "points"}
     release = build(points, Job.from_options(**options), ledger=Ledger())
-    for message in concerns(release.manifest):
-        warnings.warn(message, stacklevel=2)
+    for message in build_warnings(release.manifest):
+        warnings.warn(message, stacklevel=3)
     return release

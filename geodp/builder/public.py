@@ -18,6 +18,7 @@ from geodp.domain.bounds import Bounds
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
 from geodp.domain.limits import MAX_NODES
+from geodp.domain.spelling import spelled
 from geodp.mechanisms.base import Hints
 from geodp.release.tree import Tree
 
@@ -118,7 +119,7 @@ class PublicInputs:
         if not self._job.area.private:
             raise GeodpError(f"{message} Check its CRS, and that its coordinates are x first.")
         # The bounds have been paid for, and the user could not know them.
-        log.warning("Warning: %s It has no effect.", message)
+        log.warning("Warning: %s It has no effect.", spelled(message))
 
 
 def _refuse_private(name: str, public: Sequence[Any], private: Sequence[Any]) -> None:

@@ -12,7 +12,8 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from geodp.cli.arguments import tokenized, usage_error
-from geodp.domain.errors import GeodpError
+from geodp.domain.errors import GeodpError, spelled_as
+from geodp.domain.spelling import FLAGS
 from geodp.version import __version__
 
 _HELP = """Publish location data safely, with differential privacy.
@@ -63,10 +64,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     on_terminate = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         tokens = tokenized(sys.argv[1:] if arguments is None else arguments)
-        _app(tokens)(tokens, exit_on_error=False, print_error=False)
+        with spelled_as(FLAGS):
+            _app(tokens)(tokens, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (GeodpError, CycloptsError) as error:
-        message = usage_error(error) if isinstance(error, CycloptsError) else error
+        with spelled_as(FLAGS):
+            message = usage_error(error) if isinstance(error, CycloptsError) else str(error)
         print(f"Error: {message}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:

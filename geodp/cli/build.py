@@ -3,7 +3,6 @@
 import logging
 import os
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,7 +66,7 @@ def build(
         running=running or Running(),
     )
     from geodp.accounting.ledger import Ledger
-    from geodp.builder import pipeline
+    from geodp.builder import build_warnings, pipeline
     from geodp.cli.info import summary
 
     output = output_path(output)
@@ -78,13 +77,13 @@ def build(
     except GeodpError as error:
         raise GeodpError(f"{error} {_rescue(release)}") from None
     print(f"Wrote {output}\n{summary(release)}")
-    for message in _warnings(release):
+    for message in build_warnings(release.manifest):
         logging.getLogger("geodp").warning("Warning: %s", message)
 
 
 def _check_output(output: Path, overwrite: bool) -> None:
+    from geodp.export.destination import is_release
     from geodp.export.options import ENDINGS
-    from geodp.export.target import is_release
 
     if output.is_dir() or (
         output.exists() and output.suffix != ".geodp" and not is_release(output)
@@ -96,13 +95,6 @@ def _check_output(output: Path, overwrite: bool) -> None:
             f"then make {output.name} from it with `geodp export`."
         )
     check_writable(output, overwrite)
-
-
-def _warnings(release: "Release") -> Iterator[str]:
-    from geodp.accounting.statement import weakness
-    from geodp.builder.first_look import concerns
-
-    yield from filter(None, [*concerns(release.manifest), weakness(release.manifest.budget)])
 
 
 def _rescue(release: "Release") -> str:

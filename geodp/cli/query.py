@@ -2,15 +2,14 @@
 
 import json as json_module
 import logging
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from geodp.api.query import Query
 from geodp.atomic import check_writable, output_path
 from geodp.cli.info import bounds_words
-from geodp.domain.bounds import parse_bounds
 from geodp.domain.errors import GeodpError
 
 if TYPE_CHECKING:
@@ -27,13 +26,7 @@ def query(
     release: Path,
     /,
     *,
-    bbox: str | None = None,
-    circle: str | None = None,
-    regions: Path | None = None,
-    boxes: Path | None = None,
-    layer: str | None = None,
-    slices: str | None = None,
-    level: float = 0.95,
+    options: Annotated[Query | None, Parameter(name="*")] = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     overwrite: bool = False,
     json: bool = False,
@@ -49,20 +42,6 @@ def query(
     ----------
     release
         A file made by `geodp build`.
-    bbox
-        WEST SOUTH EAST NORTH, in the release's CRS. West above east crosses the antimeridian.
-    circle
-        X Y METRES: a centre in the release's CRS, and a radius on the ground.
-    regions
-        A file of polygons in any CRS. Each keeps its attributes, and gains count, low and high.
-    boxes
-        A CSV file with the columns west, south, east and north. Other columns are kept.
-    layer
-        The layer of --regions to read, if it has several.
-    slices
-        The slices to add up, such as 07,08,09. All of them if left out.
-    level
-        The probability that the true count is between low and high. 0.95 if left out.
     output
         With --regions or --boxes, the file to write: .gpkg, .geojson, .parquet, .shp, .fgb or .csv.
     overwrite
@@ -72,78 +51,43 @@ def query(
     """
     from geodp.api.release import open_release
 
-    if sum(option is not None for option in (bbox, circle, regions, boxes)) != 1:
-        raise GeodpError(
-            "Say where to count with exactly one of --bbox WEST SOUTH EAST NORTH, "
-            "--circle X Y METRES, --regions FILE and --boxes FILE."
-        )
-    if layer is not None and regions is None:
-        raise GeodpError("--layer names a layer of --regions. Add that, or leave it out.")
+    asked = options or Query()
     if output is not None:
+        if asked.file is None:
+            raise GeodpError("-o goes with --regions or --boxes. To keep one answer, use --json.")
         output = output_path(output)
-        _check_output(output, overwrite, regions or boxes)
-    opened = open_release(release)
-    if slices is not None:
-        opened = opened.select(slices)
-    if bbox is not None or circle is not None:
-        place = parse_bounds(bbox, "--bbox") if circle is None else opened.circles(*_circle(circle))
-        _print_one(opened, place, level, json)
+        asked.check_output(output)
+        check_writable(output, overwrite)
+    selection = asked.selection(open_release(release))
+    if asked.file is None:
+        _print_one(selection, asked, json)
         return
-    from geodp.geometry.regions import read_layer
-    from geodp.release.queries.columns import answer_boxes
-
-    if boxes is not None:
-        answers = answer_boxes(opened.content, boxes, level)
-    else:
-        answers = opened.query(read_layer(regions, layer), level)
-    _warn_if_outside(opened, answers["count"], answers["high"])
+    answers = asked.answers(selection)
+    _warn_if_outside(selection, answers["count"], answers["high"])
     if output is not None:
-        _write(opened, answers, output, overwrite)
+        _write(selection, answers, output, overwrite)
     if json or output is None:
         _print_many(answers.drop(columns=answers.geometry.name), json)
 
 
-def _circle(text: str) -> tuple[float, float, float]:
-    try:
-        x, y, metres = map(float, text.replace(",", " ").replace("−", "-").split())
-    except ValueError:
-        raise GeodpError(
-            f"--circle takes three numbers, x y metres, such as -73.98 40.75 500, not {text!r}."
-        ) from None
-    return x, y, metres
-
-
-def _check_output(output: Path, overwrite: bool, source: Path | None) -> None:
-    from geodp.export.layers.writing import check_format
-
-    if source is None:
-        raise GeodpError("-o goes with --regions or --boxes. To keep one answer, use --json.")
-    if output.resolve() == Path(os.path.expanduser(source)).resolve():
-        raise GeodpError(f"Writing to {output} would replace the regions. Name a new file.")
-    check_format(output)
-    check_writable(output, overwrite)
-
-
 def _write(release: "Release", answers: "pandas.DataFrame", output: Path, overwrite: bool) -> None:
-    from geodp.export.layers.writing import describe, write_layer
+    from geodp.export.layers.writing import write_layer
+    from geodp.export.metadata import file_metadata
 
-    write_layer(answers, output, overwrite, describe(release.manifest))
+    write_layer(answers, output, overwrite, file_metadata(release.manifest))
     log.info("Wrote %s counts to %s", f"{len(answers):,}", output)
 
 
-def _print_one(release: "Release", place: Any, level: float, json: bool) -> None:
-    count, low, high = release.estimate(place, level)
+def _print_one(release: "Release", asked: Query, json: bool) -> None:
+    answer = asked.estimate(release)
     if json:
-        print(json_module.dumps({"count": count, "low": low, "high": high}))
+        print(json_module.dumps(answer))
     else:
-        ends = f"{_shown(low)} to {_shown(high)}"
-        print(f"About {_shown(count)} points ({level * 100:g}% interval: {ends})")
-    _warn_if_outside(release, [count], [high])
-    if (
-        isinstance(place, tuple)
-        and place[0] > place[2]
-        and 0 <= release.lattice.bounds.east - release.lattice.bounds.west < 180
-    ):
+        count, low, high = map(_shown, answer.values())
+        print(f"About {count} points ({asked.level * 100:g}% interval: {low} to {high})")
+    _warn_if_outside(release, [answer["count"]], [answer["high"]])
+    box, bounds = asked.bbox, release.lattice.bounds
+    if box and box.west > box.east and 0 <= bounds.east - bounds.west < 180:
         log.warning("Note: west is above east, so this box goes round by the antimeridian.")
 
 

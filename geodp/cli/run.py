@@ -4,7 +4,8 @@ import logging
 import time
 from pathlib import Path
 
-from geodp.domain.errors import GeodpError
+from geodp.domain.errors import GeodpError, spelled_as
+from geodp.domain.spelling import Spelling
 
 
 def run(job: Path, /, *parameters: str, dry_run: bool = False, overwrite: bool = False) -> None:
@@ -36,7 +37,8 @@ def run(job: Path, /, *parameters: str, dry_run: bool = False, overwrite: bool =
         values[name] = value
     for handler in logging.getLogger("geodp").handlers:
         handler.setFormatter(_Stamped())
-    jobs.run(job, values, dry_run=dry_run, overwrite=overwrite)
+    with spelled_as(Spelling(flags=("overwrite", "dry-run"))):
+        jobs.run(job, values, dry_run=dry_run, overwrite=overwrite)
 
 
 class _Stamped(logging.Formatter):

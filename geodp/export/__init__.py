@@ -21,7 +21,7 @@ def export(
     overwrite: bool,
 ) -> None:
     """Write a map, whole or not at all, with the writer and options that ``plan`` gave."""
-    from geodp.export.target import safe_output
+    from geodp.export.destination import safe_output
 
     if is_geographic(crs_name(release.lattice.crs)) != release.lattice.geographic:
         raise GeodpError(

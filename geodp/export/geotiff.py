@@ -11,7 +11,7 @@ from rasterio.transform import Affine
 
 from geodp.domain.arrays import Floats
 from geodp.export.layers.grids import own_edges
-from geodp.export.layers.writing import describe
+from geodp.export.metadata import file_metadata
 from geodp.export.options import Options
 from geodp.release.density_map import DensityMap
 from geodp.release.overlay import areas_of
@@ -40,7 +40,7 @@ def write(release: DensityMap, path: Path, options: Options) -> None:
             base.write(counts, 1)
             base.set_band_description(1, "count")
             base.update_tags(1, **_statistics(counts))
-            base.update_tags(**describe(release.manifest))
+            base.update_tags(**file_metadata(release.manifest))
         for level in range(levels):
             counts = counts[::2] + counts[1::2]
             counts = counts[:, ::2] + counts[:, 1::2]

@@ -17,9 +17,9 @@ MAX_ZOOM = 22
 _KINDS = {
     "tiles.archives": ((".pmtiles", ".mbtiles"), ("max_zoom", "raster")),
     "geotiff": ((".tif", ".tiff"), ("grid",)),
-    "layers.tables": (LAYER_ENDINGS, ("grid", "h3", "points")),
+    "layers.counts": (LAYER_ENDINGS, ("grid", "h3", "points")),
     "drawing.figure": ((".png", ".jpg", ".jpeg", ".pdf", ".svg"), ("bbox", "title")),
-    "webmap.folder": (("",), ("title", "basemap", "attribution")),
+    "webmap.site": (("",), ("title", "basemap", "attribution")),
 }
 """The module that writes each kind of output, its endings, and its options besides ``slices``."""
 
@@ -115,6 +115,15 @@ def plan(path: str | os.PathLike[str], given: dict[str, Any]) -> tuple[str, Opti
                 f"one of: {', '.join(suits)}."
             )
     return kind, options
+
+
+def check_layer_format(path: str | os.PathLike[str]) -> None:
+    """Refuse a name whose ending is not that of a layer."""
+    if Path(path).suffix.lower() not in LAYER_ENDINGS:
+        raise GeodpError(
+            f"Cannot tell which format {Path(path).name!r} is. End it with one of "
+            f"{' '.join(LAYER_ENDINGS)}."
+        )
 
 
 def _flag(name: str) -> str:

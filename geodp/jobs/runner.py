@@ -134,8 +134,7 @@ def _carry_out(file: JobFile, plan: Plan, receipt: Receipt) -> None:
 
 
 def _build(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
-    from geodp.builder import build
-    from geodp.builder.first_look import concerns
+    from geodp.builder import build, build_warnings
 
     _apply_cap(file, dry_run=False)
     log.info("Building %s with %s for %s.", file.release, file.job.budget, file.job.unit)
@@ -146,7 +145,7 @@ def _build(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
         receipt.options, receipt.release = plan.options, digest(draft)
         receipt.save(file.release)
     log.info("Wrote %s: about %s points (noisy).", file.release, f"{max(release.total, 0):,.0f}")
-    for message in concerns(release.manifest):
+    for message in build_warnings(release.manifest):
         log.warning("%s", message)
     return release
 

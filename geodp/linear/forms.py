@@ -43,7 +43,7 @@ class Kronecker:
 
     @property
     def grid(self) -> tuple[int, int]:
-        """The rows and columns of the table that is asked."""
+        """The shape of the table of counts that the queries apply to."""
         return self.y.shape[1], self.x.shape[1]
 
     def __matmul__(self, counts: ArrayLike) -> Floats:
@@ -69,7 +69,7 @@ class Stack:
 
 
 def terms(queries: Any) -> list[Kronecker]:
-    """Any form as a list of products. A plain matrix asks a table of one column."""
+    """Any form as a list of products. A plain matrix applies to a table of one column."""
     if isinstance(queries, Stack):
         return queries.parts
     return [queries if isinstance(queries, Kronecker) else Kronecker(queries, [[1]])]

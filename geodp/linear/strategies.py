@@ -67,7 +67,7 @@ def quadtree(n: int, weights: Sequence[float] | None = None) -> Stack:
 
 
 def rounded(matrix: ArrayLike, largest: int = 1024) -> Ints:
-    """Nearly a multiple of a matrix, in whole numbers up to ``largest``, as exact noise needs."""
+    """A matrix scaled and rounded to integers up to ``largest``, as integer noise needs."""
     matrix = np.asarray(matrix, float)
     peak = np.abs(matrix).max()
     if peak > largest or np.any(matrix % 1):

@@ -23,7 +23,7 @@ from geodp.domain.errors import GeodpError
 from geodp.export.webmap.appearance import Appearance
 from geodp.export.webmap.description import describe
 from geodp.serve.counts import count_routes
-from geodp.serve.guard import Caching, KnownHosts
+from geodp.serve.middleware import Caching, KnownHosts
 from geodp.serve.selections import Selections
 from geodp.serve.tiles import tile_routes
 from geodp.version import __version__

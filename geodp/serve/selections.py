@@ -23,7 +23,7 @@ class SliceQuery(BaseModel):
 
 
 class Selections:
-    """Threads may share one."""
+    """A release, with caches of tiles for each choice of slices. Threads may share one."""
 
     def __init__(self, release: Release) -> None:
         self.whole, self.whole_tiler = release, Tiler(release.content)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from geodp.api.release import Release
 from geodp.domain.arrays import Floats
-from geodp.evaluate.comparison.points import Points
+from geodp.evaluate.comparison.truth import ExactPoints
 from geodp.export.drawing.scale import Scale, palette
 from geodp.geometry.areas import rect_km2
 
@@ -30,7 +30,7 @@ class Gallery(NamedTuple):
 class Window:
     """A grid of square pixels over nearly all the points."""
 
-    def __init__(self, points: Points) -> None:
+    def __init__(self, points: ExactPoints) -> None:
         lattice = self._lattice = points.lattice
         low, high = np.quantile([points.across, points.up], [0.002, 0.998], axis=1)
         metres = max((high - low) * lattice.cell_metres)

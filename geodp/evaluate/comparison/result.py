@@ -101,7 +101,7 @@ def output_paths(path: str | os.PathLike[str], overwrite: bool) -> tuple[Path, P
     if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
         raise GeodpError(f"The report is a web page. Name a file such as report.html, not {page}.")
     scores = page.with_suffix(".csv")
-    # Nobody typed this name, and it could be the input's.
+    # The table's name is derived from the report's, so it could be that of the input.
     if scores.exists() and not _is_table(scores):
         raise GeodpError(
             f"The table would replace {scores}, which compare did not write. Choose another name "

@@ -2,34 +2,40 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from geodp.api.keywords import takes_options
 from geodp.api.release import Release
 from geodp.builder import build
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
 from geodp.evaluate.comparison import workloads
+from geodp.evaluate.comparison.experiment import Experiment
 from geodp.evaluate.comparison.maps import Window
-from geodp.evaluate.comparison.plan import Plan
-from geodp.evaluate.comparison.points import Points
 from geodp.evaluate.comparison.result import Comparison, Refusal
+from geodp.evaluate.comparison.truth import ExactPoints
+from geodp.mechanisms.base import Mechanism
 
 log = logging.getLogger("geodp")
 
+Numbers: TypeAlias = float | str | Iterable[float | str]
+"""One number, several, or text with commas between them."""
 
+
+@takes_options
 def compare(
     points: Any,
     *,
-    mechanisms: Any = None,
-    epsilon: Any = None,
+    mechanisms: str | Mechanism | Iterable[str | Mechanism] | None = None,
+    epsilon: Numbers | None = None,
     delta: float | None = None,
-    mu: Any = None,
-    sizes: Any = None,
+    mu: Numbers | None = None,
+    sizes: Numbers | None = None,
     regions: Any = None,
     trials: int = 3,
     **options: Any,
@@ -61,21 +67,21 @@ def compare(
     >>> result.table["workload"].tolist()
     ['200 m', '600 m', '2 km', '6 km', '20 km']
     """
-    plan = Plan.parse(mechanisms, epsilon, delta, mu, sizes, trials)
-    job = _job(asdict(plan.budgets[0]) | options)
-    held = Points(points, job)
-    asked = workloads.squares(held, plan.sizes or workloads.default_sizes(held))
+    experiment = Experiment.parse(mechanisms, epsilon, delta, mu, sizes, trials)
+    job = _job(asdict(experiment.budgets[0]) | options)
+    exact = ExactPoints(points, job)
+    asked = workloads.squares(exact, experiment.sizes or workloads.default_sizes(exact))
     if regions is not None:
-        asked.append(workloads.own_regions(held, regions))
-    window, pictured = Window(held), plan.budgets[len(plan.budgets) // 2]
+        asked.append(workloads.own_regions(exact, regions))
+    window, pictured = Window(exact), experiment.budgets[len(experiment.budgets) // 2]
     rows, refusals, maps = [], [], {}
-    for label, mechanism in plan.mechanisms.items():
+    for label, mechanism in experiment.mechanisms.items():
         method = replace(job.method, mechanism=mechanism)
-        for budget in plan.budgets:
+        for budget in experiment.budgets:
             log.info("Building %s at %s", label, budget)
             case = replace(job, budget=budget, method=method)
             try:
-                scores, release = _scores(held, case, asked, plan.trials)
+                scores, release = _scores(exact, case, asked, experiment.trials)
             except GeodpError as error:
                 refusals.append(Refusal(label, str(budget), str(error)))
                 continue
@@ -86,7 +92,7 @@ def compare(
                 maps[label] = window.picture(release)
     if not rows:
         raise GeodpError(f"No mechanism could do this job. {refusals[0].reason}")
-    setting = f"{held.weights.sum():,} points, protecting {job.unit}"
+    setting = f"{exact.weights.sum():,} points, protecting {job.unit}"
     return Comparison(pd.DataFrame(rows), refusals, setting, window.gallery(str(pictured), maps))
 
 
@@ -103,13 +109,13 @@ def _job(options: dict[str, Any]) -> Job:
 
 
 def _scores(
-    held: Points, job: Job, asked: Sequence[workloads.Workload], trials: int
+    exact: ExactPoints, job: Job, asked: Sequence[workloads.QuerySet], trials: int
 ) -> tuple[list[dict[str, Any]], Release]:
     """One row for each workload, and the last release."""
     seconds, cells, answers = [], [], []
     for _ in range(trials):
         start = time.perf_counter()
-        release = build(held.source, job, ledger=None)
+        release = build(exact.source, job, ledger=None)
         seconds.append(time.perf_counter() - start)
         cells.append(len(release.content.tree.leaves))
         answers.append([release.estimate(workload.regions) for workload in asked])

@@ -1,4 +1,4 @@
-"""The questions on which mechanisms are judged, with their true answers."""
+"""The queries on which mechanisms are judged, with their true answers."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import shapely
 
 from geodp.domain.arrays import Ints
 from geodp.domain.errors import GeodpError
-from geodp.evaluate.comparison.points import Points
+from geodp.evaluate.comparison.truth import ExactPoints
 from geodp.geometry.regions import polygons_in
 from geodp.release.queries.answering import is_geometry
 from geodp.release.queries.boxes import as_boxes, to_lattice
@@ -18,7 +18,7 @@ SQUARES = 1000
 _FRACTIONS = (0.003, 0.01, 0.03, 0.1, 0.3)
 
 
-class Workload(NamedTuple):
+class QuerySet(NamedTuple):
     """Regions in the release's CRS. ``metres`` is their side, or NaN for the user's own."""
 
     name: str
@@ -27,13 +27,13 @@ class Workload(NamedTuple):
     truth: Ints
 
 
-def default_sizes(points: Points) -> list[float]:
+def default_sizes(points: ExactPoints) -> list[float]:
     """Round lengths from about a three-hundredth to a third of the bounds."""
     side = math.sqrt(math.prod(points.lattice.cell_metres)) * points.lattice.side
     return [float(f"{side * fraction:.1g}") for fraction in _FRACTIONS]
 
 
-def squares(points: Points, sizes: Sequence[float]) -> list[Workload]:
+def squares(points: ExactPoints, sizes: Sequence[float]) -> list[QuerySet]:
     """Squares of each size: half over a point of the data, half anywhere. Always the same."""
     lattice, rng = points.lattice, np.random.default_rng(0)
     shape = (len(sizes), SQUARES, 2)
@@ -46,7 +46,7 @@ def squares(points: Points, sizes: Sequence[float]) -> list[Workload]:
     rects = np.concatenate([corners, corners + sides], axis=-1).astype(np.int32)
     truths = points.in_rects(rects.reshape(-1, 4)).reshape(-1, SQUARES)
     return [
-        Workload(_length(size), size, lattice.to_map(boxes), truth)
+        QuerySet(_length(size), size, lattice.to_map(boxes), truth)
         for size, boxes, truth in zip(sizes, rects, truths, strict=True)
     ]
 
@@ -55,7 +55,7 @@ def _length(metres: float) -> str:
     return f"{metres:g} m" if metres < 1000 else f"{metres / 1000:g} km"
 
 
-def own_regions(points: Points, regions: Any) -> Workload:
+def own_regions(points: ExactPoints, regions: Any) -> QuerySet:
     """The user's boxes, polygons, layer or file."""
     lattice = points.lattice
     asked: Any
@@ -68,4 +68,4 @@ def own_regions(points: Points, regions: Any) -> Workload:
     truth = points.in_shapes(shapes)
     if not truth.any():
         raise GeodpError("No point lies in any of --regions. Check their CRS, and the bounds.")
-    return Workload("your regions", math.nan, asked, truth)
+    return QuerySet("your regions", math.nan, asked, truth)

@@ -155,7 +155,7 @@ def _draw(ax: Axes, release: DensityMap, window: Floats, pixels: int) -> None:
 
 
 def _visible(surface: Surface, window: Floats, shape: float, pixels: int) -> Floats:
-    """Densities, in larger pixels if the points would otherwise be specks, as cities on a globe."""
+    """The densities to draw. Pixels are enlarged if too few would be coloured to see."""
     x0, y0, x1, y1 = window
     while True:
         columns, rows = (max(round(pixels * min(side, 1)), 1) for side in (1 / shape, shape))

@@ -34,7 +34,7 @@ class Scale:
         low, high = np.quantile(
             densities[drawn], [0.005, 0.9], weights=counts[drawn], method="inverted_cdf"
         )
-        # The bulk of an even map must not sit at the palest colour.
+        # Keep a map of nearly uniform density from being all in the palest colour.
         low = min(low, high / 10)
         high = min(high, low * 1e8)
         powers = range(int(np.log10(low)) - 2, int(np.log10(high)) + 2)

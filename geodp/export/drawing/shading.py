@@ -3,7 +3,8 @@
 Counts are never changed. A picture shows each cell's *shade*: its count where that stands
 clear of the noise; a smoothed count where only a group of cells does; otherwise nothing.
 
-A *pool* is some cells' count, area and variance, as three rows.
+A count is *significant* if it is too large to be noise alone. A *pool* is a group of cells that
+are not significant one by one, held as three rows: their total count, area and variance.
 """
 
 import math
@@ -15,30 +16,30 @@ from geodp.domain.arrays import Bools, Floats, Ints
 from geodp.release.overlay import areas_of
 from geodp.release.tree import Tree
 
-_FALSE_SHARE = 0.0005
-"""The share of the cells drawn on their own merit that may be noise alone."""
+_FALSE_DISCOVERY_RATE = 0.0005
+"""The share of the cells drawn by themselves that may be noise alone."""
 
 _LIKELY = 3.0
-"""The standard errors that suffice inside a pool that surely holds points."""
+"""The lower threshold, in standard errors, for a part of a significant pool."""
 
 
 def faded(tree: Tree) -> Tree:
     """The counts to draw, for estimates from which the noise has already been shrunk away.
 
-    They are drawn as they are, but for what is left over in empty places: a part of a sure
-    node fades out if it is both unsure and much thinner than its surroundings.
+    They are drawn as they are, except for traces in empty places: a child of a significant node
+    fades out if it is not significant itself and is much less dense than its surroundings.
     """
     shape, counts = tree.shape, np.maximum(tree.counts, 0)
     scores, densities = counts / np.sqrt(tree.variances), counts / areas_of(tree.rects)
-    sure = scores > _LIKELY
-    kept, around = sure.astype(float), np.maximum(densities, 1e-100)
+    significant = scores > _LIKELY
+    kept, around = significant.astype(float), np.maximum(densities, 1e-100)
     for nodes, _, _ in shape.generations:
         parents = shape.parents[nodes]
         thickness = densities[nodes] / around[parents]
         around[nodes] = around[nodes] ** 0.25 * around[parents] ** 0.75
         evidence = np.minimum(np.maximum(scores[nodes] / 2, 2 * thickness), 1)
-        fading = np.where(sure[parents], evidence**4 * (evidence > 0.5), 1)
-        kept[nodes] = np.where(sure[nodes], 1, kept[parents] * fading)
+        fading = np.where(significant[parents], evidence**4 * (evidence > 0.5), 1)
+        kept[nodes] = np.where(significant[nodes], 1, kept[parents] * fading)
     return _with_counts(tree, counts * kept)
 
 
@@ -47,13 +48,13 @@ def shaded(tree: Tree) -> Tree:
     shape, counts, variances = tree.shape, tree.counts, tree.variances.astype(float)
     scores, areas = counts / np.sqrt(variances), areas_of(tree.rects)
     threshold = _threshold(scores)
-    # Where no count is negative, a zero is the mechanism's verdict and not a chance of the noise.
-    unsure = shape.is_leaf & (scores <= threshold) & ((counts != 0) | (counts.min() < 0))
-    pools = np.stack([counts, areas, variances]) * unsure
+    # Where no count is negative, the mechanism set its zeros on purpose, so they stay zero.
+    pooled = shape.is_leaf & (scores <= threshold) & ((counts != 0) | (counts.min() < 0))
+    pools = np.stack([counts, areas, variances]) * pooled
     expected = _densities(tree, pools, _gather(tree, pools, threshold)) * areas
-    # An unsure cell keeps its own count as far as its neighbours make such a count likely.
-    trust = expected**2 / (expected**2 + variances) * (expected > 0)
-    return _with_counts(tree, np.where(unsure, expected + trust * (counts - expected), counts))
+    # Shrink each pooled cell toward its pool's density, the more so the noisier it is.
+    weight = expected**2 / (expected**2 + variances) * (expected > 0)
+    return _with_counts(tree, np.where(pooled, expected + weight * (counts - expected), counts))
 
 
 def _with_counts(tree: Tree, shades: Floats) -> Tree:
@@ -61,8 +62,8 @@ def _with_counts(tree: Tree, shades: Floats) -> Tree:
 
 
 def _threshold(scores: Floats) -> float:
-    """How many standard errors make a count sure: Benjamini and Hochberg, on Laplace tails."""
-    least = -math.log(2 * _FALSE_SHARE) / math.sqrt(2)
+    """The z-score of significance, by Benjamini and Hochberg's procedure on Laplace tails."""
+    least = -math.log(2 * _FALSE_DISCOVERY_RATE) / math.sqrt(2)
     ranked = -np.sort(-scores[scores > least])
     needed = least + np.log(len(scores) / np.arange(1, len(ranked) + 2)) / math.sqrt(2)
     passed = np.flatnonzero(ranked > needed[:-1])
@@ -70,22 +71,22 @@ def _threshold(scores: Floats) -> float:
 
 
 def _gather(tree: Tree, pools: Floats, threshold: float) -> Bools:
-    """Fill in each parent's pool from its children's that are not sure. Return which are sure."""
-    sure = np.zeros(len(tree.counts), bool)
+    """Merge pools into their parent's until they are significant. Return which nodes' are."""
+    significant = np.zeros(len(tree.counts), bool)
     for nodes, offsets, heads in reversed(tree.shape.generations):
         pools[:, heads] = pool = _joined(
-            tree, pools[:, nodes] * ~sure[nodes], nodes, offsets, heads
+            tree, pools[:, nodes] * ~significant[nodes], nodes, offsets, heads
         )
-        sure[heads] = _above(pool, threshold)
-    return sure
+        significant[heads] = _above(pool, threshold)
+    return significant
 
 
-def _densities(tree: Tree, pools: Floats, sure: Bools) -> Floats:
-    """Hand each sure pool down to the parts that show a sign of holding its points."""
-    likely, densities = sure.copy(), np.zeros(len(sure))
+def _densities(tree: Tree, pools: Floats, significant: Bools) -> Floats:
+    """Spread each significant pool over those of its parts that probably hold points."""
+    likely, densities = significant.copy(), np.zeros(len(significant))
     for nodes, offsets, heads in tree.shape.generations:
         parents, own = tree.shape.parents[nodes], pools[:, nodes]
-        chosen = likely[parents] & ~sure[nodes] & _above(own, _LIKELY)
+        chosen = likely[parents] & ~significant[nodes] & _above(own, _LIKELY)
         likely[nodes] |= chosen
         rest = _joined(tree, own * ~likely[nodes], nodes, offsets, heads)
         drawn = likely[heads] & (_above(rest, _LIKELY) | ~np.logical_or.reduceat(chosen, offsets))
@@ -95,7 +96,7 @@ def _densities(tree: Tree, pools: Floats, sure: Bools) -> Floats:
 
 
 def _joined(tree: Tree, parts: Floats, nodes: slice, offsets: Ints, heads: Ints) -> Floats:
-    """Add up pools by family. Siblings' errors cancel as far as their parent is known better."""
+    """Add up siblings' pools. As they fill their parent, the variance tends to the parent's."""
     count, area, weight = np.add.reduceat(parts, offsets, axis=1)
     share = np.minimum(weight / np.add.reduceat(tree.variances[nodes], offsets, dtype=float), 1)
     return np.stack([count, area, share**2 * tree.variances[heads] + weight * (1 - share)])

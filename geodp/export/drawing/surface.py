@@ -1,4 +1,4 @@
-"""A release beside what to draw of it."""
+"""The densities that pictures and tiles show of a release, and their colour scale."""
 
 from functools import cached_property
 

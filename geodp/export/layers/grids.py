@@ -54,7 +54,7 @@ def projection_for(lattice: Lattice) -> tuple[str, Floats]:
         crs = crs_name(f"+proj=laea +lon_0={lon} +lat_0={lat} +datum=WGS84")
     else:
         crs = f"EPSG:{(32601 if lat >= 0 else 32701) + int((lon + 180) // 6)}"
-    # A hair's breadth inside, so that the two sides of a world map stay apart.
+    # Slightly inside, so that the two sides of a world map stay apart.
     steps = np.linspace(1e-9, 1 - 1e-9, 257)
     mesh = np.meshgrid(west + steps * lattice.width, south + steps * lattice.height)
     x, y = transformer(lattice.crs, crs).transform(*mesh)

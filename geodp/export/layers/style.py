@@ -1,18 +1,14 @@
 """A style inside a GeoPackage, which QGIS applies when the layer is opened."""
 
-from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, tostring
+
+import pandas
 
 from geodp.export.drawing.scale import Scale
 
-if TYPE_CHECKING:
-    import pandas
 
-
-def style_table(layer: str, scale: Scale) -> "pandas.DataFrame":
+def style_table(layer: str, scale: Scale) -> pandas.DataFrame:
     """The ``layer_styles`` table that colours a layer by its ``shade`` column."""
-    import pandas
-
     style = {
         "f_table_catalog": "",
         "f_table_schema": "",

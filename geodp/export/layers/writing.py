@@ -8,20 +8,24 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from geodp.accounting.statement import plain_words
+import geopandas
+import pandas
+import pyarrow
+import pyarrow.csv
+import pyarrow.parquet
+import pyogrio
+import shapely
+from pyarrow import compute
+from pyogrio.errors import DataLayerError, DataSourceError
+
 from geodp.domain.crs import LONLAT
 from geodp.domain.errors import GeodpError
-from geodp.domain.manifest import Manifest
+from geodp.export.destination import safe_output
 from geodp.export.drawing.scale import Scale
 from geodp.export.layers.style import style_table
-from geodp.export.options import LAYER, LAYER_ENDINGS
-from geodp.export.target import safe_output
-
-if TYPE_CHECKING:
-    import geopandas
-    import pyarrow
+from geodp.export.options import LAYER, check_layer_format
 
 _NO_DATE = "1970-01-01"
 """Stands where a format demands the time of writing, so that equal exports are equal files."""
@@ -30,23 +34,8 @@ _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
-def check_format(path: str | os.PathLike[str]) -> None:
-    """Refuse a name whose ending is not that of a layer."""
-    if Path(path).suffix.lower() not in LAYER_ENDINGS:
-        raise GeodpError(
-            f"Cannot tell which format {Path(path).name!r} is. End it with one of "
-            f"{' '.join(LAYER_ENDINGS)}."
-        )
-
-
-def describe(manifest: Manifest) -> dict[str, str]:
-    """The metadata that every export carries."""
-    slices = {"slices": ", ".join(manifest.slices)} if manifest.slices else {}
-    return {"description": plain_words(manifest), **slices}
-
-
 def write_layer(
-    frame: "geopandas.GeoDataFrame",
+    frame: geopandas.GeoDataFrame,
     path: str | os.PathLike[str],
     overwrite: bool = False,
     metadata: Mapping[str, str] | None = None,
@@ -58,15 +47,15 @@ def write_layer(
     Parameters
     ----------
     metadata
-        Kept where the format has room: see :func:`describe`.
+        Kept where the format has room: see :func:`geodp.export.metadata.file_metadata`.
     """
-    check_format(path)
+    check_layer_format(path)
     with safe_output(Path(path), overwrite) as draft:
         write_draft(frame, draft, metadata or {})
 
 
 def write_draft(
-    frame: "geopandas.GeoDataFrame",
+    frame: geopandas.GeoDataFrame,
     path: Path,
     metadata: Mapping[str, str],
     scale: Scale | None = None,
@@ -81,11 +70,8 @@ def write_draft(
         _ogr(frame, path, metadata, scale)
 
 
-def _attributes(frame: "geopandas.GeoDataFrame") -> dict[str, "pyarrow.Array"]:
+def _attributes(frame: geopandas.GeoDataFrame) -> dict[str, pyarrow.Array]:
     """The other columns. Those of mixed or nested values become text."""
-    import pandas
-    import pyarrow
-
     columns = {}
     for name in frame.columns.drop(frame.geometry.name):
         try:
@@ -95,10 +81,7 @@ def _attributes(frame: "geopandas.GeoDataFrame") -> dict[str, "pyarrow.Array"]:
     return columns
 
 
-def _csv(frame: "geopandas.GeoDataFrame", path: Path) -> None:
-    import pyarrow
-    import pyarrow.csv
-
+def _csv(frame: geopandas.GeoDataFrame, path: Path) -> None:
     columns = _attributes(frame)
     names = _inert(pyarrow.array(list(columns))).to_pylist()
     pyarrow.csv.write_csv(pyarrow.table(list(map(_inert, columns.values())), names), path)
@@ -106,9 +89,6 @@ def _csv(frame: "geopandas.GeoDataFrame", path: Path) -> None:
 
 def _inert(column: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    import pyarrow
-    import pyarrow.compute as compute
-
     if pyarrow.types.is_primitive(column.type):
         return column
     text = pyarrow.array([v if v is None else str(v) for v in column.to_pylist()], pyarrow.string())
@@ -116,11 +96,7 @@ def _inert(column: Any) -> Any:
     return compute.if_else(compute.match_substring_regex(text, _NUMBER), text, marked)
 
 
-def _geoparquet(frame: "geopandas.GeoDataFrame", path: Path, metadata: Mapping[str, str]) -> None:
-    import pyarrow
-    import pyarrow.parquet
-    import shapely
-
+def _geoparquet(frame: geopandas.GeoDataFrame, path: Path, metadata: Mapping[str, str]) -> None:
     geometries, name = frame.geometry.to_numpy(), str(frame.geometry.name)
     # Each row's bounds let readers skip the row groups that miss their window.
     box, sides = _unused("bbox", list(map(str, frame.columns))), ("xmin", "ymin", "xmax", "ymax")
@@ -140,11 +116,8 @@ def _geoparquet(frame: "geopandas.GeoDataFrame", path: Path, metadata: Mapping[s
 
 
 def _ogr(
-    frame: "geopandas.GeoDataFrame", path: Path, metadata: Mapping[str, str], scale: Scale | None
+    frame: geopandas.GeoDataFrame, path: Path, metadata: Mapping[str, str], scale: Scale | None
 ) -> None:
-    import pyogrio
-    from pyogrio.errors import DataLayerError, DataSourceError
-
     # GDAL takes names that differ only in case for one column.
     names: list[str] = []
     for name in frame.columns:
@@ -176,7 +149,7 @@ def _plainly_named(path: Path) -> Iterator[Path]:
 
 
 def _settings(
-    frame: "geopandas.GeoDataFrame", ending: str, metadata: Mapping[str, str]
+    frame: geopandas.GeoDataFrame, ending: str, metadata: Mapping[str, str]
 ) -> dict[str, Any]:
     options: dict[str, Any] = {"DESCRIPTION": metadata.get("description", "")}
     if ending == ".gpkg":

@@ -31,7 +31,7 @@ class Tile(NamedTuple):
 
     @property
     def reach(self) -> Bounds:
-        """The ground that the tile counts. The first and last rows reach to the poles."""
+        """The extent whose points the tile counts. The top and bottom rows reach the poles."""
         last = (1 << self.z) - 1
         south, north = self.latitudes(np.array([EXTENT, 0.0])).tolist()
         west, east = (360 * x / (last + 1) - 180 for x in (self.x, self.x + 1))
@@ -76,9 +76,9 @@ def lonlat_extent(lattice: Lattice) -> Bounds:
 
 
 def within_reach(extent: Bounds) -> Bounds:
-    """A little more than an extent: as far as its CRS can be trusted to work.
+    """An extent with a small margin, inside which its CRS can be trusted to work.
 
-    It stays a hair off the poles, where Mercator fails, and off the seam of a world map.
+    It stops just short of the poles, where Mercator fails, and of the edge of a world map.
     """
     west, south, east, north = extent
     wider, taller = min(east - west, 360 - (east - west)) / 20 - 1e-7, (north - south) / 20
@@ -87,7 +87,7 @@ def within_reach(extent: Bounds) -> Bounds:
 
 
 def overlaps(tile: Tile, extent: Bounds) -> list[tuple[int, Bounds]]:
-    """The parts of an extent in a tile, each with the turn (0 or ±360) that its longitudes took."""
+    """The parts of an extent in a tile, each with what was added to its longitudes: 0 or ±360."""
     reach = tile.reach
     south, north = max(reach.south, extent.south), min(reach.north, extent.north)
     spans = [

@@ -13,9 +13,9 @@ from geodp.export.drawing.scale import Scale, palette
 from geodp.export.drawing.surface import Surface
 from geodp.export.options import LAYER
 from geodp.export.tiles import mvt
+from geodp.export.tiles.features import cut
 from geodp.export.tiles.mercator import EXTENT, MAX_LATITUDE, Tile
-from geodp.export.tiles.pieces import cut
-from geodp.export.tiles.views import LonLatView, ProjectedView
+from geodp.export.tiles.projection import LonLatView, ProjectedView
 from geodp.geometry.areas import rect_km2
 from geodp.release.density_map import DensityMap
 
@@ -72,12 +72,12 @@ class Tiler:
         tile, most = Tile(z, x, y), _MOST_FEATURES
         windows, trees = self.view.windows(tile), (self.release.tree, self.surface.shades.tree)
         while len(windows.boxes):
-            pieces = cut(*trees, windows.corners, finest**2 * windows.cells_per_unit, most)
-            if not len(pieces.counts):
+            features = cut(*trees, windows.corners, finest**2 * windows.cells_per_unit, most)
+            if not len(features.counts):
                 break
-            km2 = np.fmax(rect_km2(self.release.lattice, pieces.boxes) * pieces.filled, 1e-15)
-            values = np.array([pieces.counts, pieces.counts / km2, pieces.shades / km2]).T
-            data = mvt.encode(self.view.to_tile(tile, windows, pieces), pieces.starts, values)
+            km2 = np.fmax(rect_km2(self.release.lattice, features.boxes) * features.filled, 1e-15)
+            values = np.array([features.counts, features.counts / km2, features.shades / km2]).T
+            data = mvt.encode(self.view.to_tile(tile, windows, features), features.starts, values)
             if len(data) <= MAX_TILE_BYTES:
                 return data
             most = int(len(values) * 0.95 * MAX_TILE_BYTES / len(data))
@@ -94,7 +94,7 @@ class Tiler:
         return buffer.getvalue()
 
     def shades_any(self, tile: Tile) -> bool:
-        """Whether a picture of the tile, or of any below it, might not be blank."""
+        """Whether anything might be drawn in the tile, at its own zoom or a deeper one."""
         shades, corners = self.surface.shades.tree, self.view.windows(tile).corners
         whole = np.full(len(corners), np.inf)
         return bool(cut(shades, shades, corners, whole, len(corners)).counts.any())

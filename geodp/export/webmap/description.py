@@ -65,7 +65,7 @@ def _view(surface: Surface) -> Bounds:
 
 
 def _outline(lattice: Lattice) -> Floats:
-    """The edge of the bounds, as a line of longitudes and latitudes with no leap at 180."""
+    """The edge of the bounds, as a line of longitudes and latitudes with no jump at 180°."""
     steps = np.linspace(0, 4, 257)
     x = lattice.bounds.west + lattice.width * np.interp(steps, range(5), [0, 1, 1, 0, 0])
     y = lattice.bounds.south + lattice.height * np.interp(steps, range(5), [0, 0, 1, 1, 0])

@@ -8,14 +8,16 @@ import gzip
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from geodp.accounting.statement import disclosure
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.crs import LONLAT, transformer
 from geodp.domain.errors import GeodpError
+from geodp.export.destination import MARKER, contents
 from geodp.export.drawing.surface import Surface
+from geodp.export.options import Options
 from geodp.export.tiles.mercator import lonlat_extent
 from geodp.export.webmap.appearance import Appearance
 from geodp.export.webmap.description import describe
@@ -29,9 +31,12 @@ MAX_CELLS = 1 << 22
 _MESH_POINTS = 129
 
 
-def write_site(release: DensityMap, folder: Path, **options: Any) -> None:
-    """Make the folder. The options are those of :class:`Appearance`."""
-    appearance, surface = Appearance(**options), Surface(release)
+def write(release: DensityMap, folder: Path, options: Options) -> None:
+    """Write the site, its privacy statement, and the list that marks them as geodp's own."""
+    appearance = Appearance(
+        title=options.title, basemap=options.basemap, attribution=options.attribution
+    )
+    surface = Surface(release)
     if (cells := sum(len(tree.leaves) for tree in release.trees)) > MAX_CELLS:
         raise GeodpError(
             f"{cells:,} cells are too many for a browser to download; the limit is "
@@ -55,6 +60,8 @@ def write_site(release: DensityMap, folder: Path, **options: Any) -> None:
     for path, content in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
+    (folder / "PRIVACY.md").write_text(disclosure(release.manifest) + "\n", "utf-8")
+    (folder / MARKER).write_text("\n".join(contents(folder)), "utf-8")
 
 
 def _mesh(lattice: Lattice) -> np.ndarray:

@@ -13,9 +13,10 @@ from PIL import Image
 
 import geodp
 from geodp.domain.job import Job
-from geodp.evaluate.comparison import compare, points, workloads
-from geodp.evaluate.comparison.plan import Plan
+from geodp.evaluate.comparison import compare, workloads
+from geodp.evaluate.comparison.experiment import Experiment
 from geodp.evaluate.comparison.trials import errors
+from geodp.evaluate.comparison.truth import ExactPoints
 from geodp.mechanisms import CLASS_NAMES
 from geodp.sample import BOUNDS, city_trips
 
@@ -35,7 +36,7 @@ def result(trips):
 
 
 def held(data, **options):
-    return points.Points(data, Job.from_options(**{"epsilon": 1, "bounds": BOUNDS} | options))
+    return ExactPoints(data, Job.from_options(**{"epsilon": 1, "bounds": BOUNDS} | options))
 
 
 def test_true_counts_agree_with_brute_force(trips):
@@ -147,7 +148,7 @@ def test_the_report_is_one_page_that_says_it_is_not_private(result, tmp_path):
     ],
 )
 def test_lists_of_mechanisms(given, labels):
-    assert list(Plan.parse(given, None, None, None, None, 1).mechanisms) == labels
+    assert list(Experiment.parse(given, None, None, None, None, 1).mechanisms) == labels
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Part of a release as a bounded number of polygons, merged rather than dropped."""
+"""The polygons of a vector tile. Cells are merged, never dropped, to limit their number."""
 
 from typing import NamedTuple
 
@@ -13,17 +13,17 @@ _MOST_CORNERS = 32
 """Room for a quadrilateral clipped to a rectangle, with the corners that clipping repeats."""
 
 
-class Pieces(NamedTuple):
+class Features(NamedTuple):
     """Nodes cut to windows, in lattice coordinates, with their exact integrals.
 
     Attributes
     ----------
     points, starts
-        The corners of all the pieces; where each piece's begin, and then their number.
+        The corners of all the features; where each feature's begin, and then their number.
     windows
-        The window that each piece is in.
+        The window that each feature is in.
     boxes, filled
-        A rectangle round each piece, and the share of it that the piece fills.
+        A rectangle round each feature, and the share of it that the feature fills.
     """
 
     points: Floats
@@ -35,8 +35,8 @@ class Pieces(NamedTuple):
     shades: Floats
 
 
-def cut(tree: Tree, shades: Tree, windows: Floats, finest: Floats, most: int) -> Pieces:
-    """All that some windows hold. Empty pieces are left out.
+def cut(tree: Tree, shades: Tree, windows: Floats, finest: Floats, most: int) -> Features:
+    """The cells inside some windows, clipped to them. Empty ones are left out.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ def cut(tree: Tree, shades: Tree, windows: Floats, finest: Floats, most: int) ->
     finest
         For each window, the area below which cells are merged.
     most
-        If there would be more pieces than this, more is merged.
+        If there would be more features than this, more is merged.
     """
     points, rows = np.empty((most * 8 + _MOST_CORNERS, 2)), np.empty((most, 7))
     starts, owners = np.empty((2, most + 1), np.int64)
@@ -53,7 +53,7 @@ def cut(tree: Tree, shades: Tree, windows: Floats, finest: Floats, most: int) ->
     while (found := _cut(*nodes, windows, finest, points, starts, owners, rows)) < 0:
         finest = finest * 2
     outlines = points[: starts[found]], starts[: found + 1]
-    return Pieces(*outlines, owners[:found], rows[:found, :4], *rows[:found, 4:].T)
+    return Features(*outlines, owners[:found], rows[:found, :4], *rows[:found, 4:].T)
 
 
 @Kernel
@@ -70,7 +70,7 @@ def _cut(
     owners: Ints,
     rows: Floats,
 ) -> int:
-    """Fill in the last four arrays. Return the number of pieces, or -1 if out of room."""
+    """Fill in the last four arrays. Return the number of features, or -1 if out of room."""
     ring, band = np.full((6, 2), np.nan), np.empty((_MOST_CORNERS, 2))
     clipped, found, starts[0] = np.empty((_MOST_CORNERS, 2)), 0, 0
     for window in range(len(windows)):
@@ -115,7 +115,7 @@ def _rectangle(x0: float, y0: float, x1: float, y1: float, out: Floats) -> int:
 
 @jitable
 def _begin(corners: Floats, area: float, points: Floats, row: Floats) -> None:
-    """Copy a piece's corners, and start its row: its box, the share filled, and two sums."""
+    """Copy a feature's corners, and start its row: its box, the share filled, and two sums."""
     for axis in range(2):
         row[axis], row[axis + 2] = np.inf, -np.inf
         for corner in range(len(corners)):

@@ -19,7 +19,7 @@ _COMMA_OUTSIDE_BRACKETS = re.compile(r",\s*(?=[\w-]+\s*(?:[(,]|$))(?![^(]*\))")
 
 
 @dataclass(frozen=True)
-class Plan:
+class Experiment:
     """Mechanisms by their labels, and ascending budgets and sizes (none: fit the bounds)."""
 
     mechanisms: dict[str, Mechanism]
@@ -30,7 +30,7 @@ class Plan:
     @classmethod
     def parse(
         cls, mechanisms: Any, epsilon: Any, delta: Any, mu: Any, sizes: Any, trials: Any
-    ) -> "Plan":
+    ) -> "Experiment":
         if epsilon is None and mu is None:
             epsilon = (0.1, 0.3, 1)
         budgets = [

@@ -23,7 +23,7 @@ from geodp.trusted.keys import place
 from geodp.trusted.scope import Scope
 
 
-class Points:
+class ExactPoints:
     """Every row that a build could count, before any limit per person.
 
     Attributes

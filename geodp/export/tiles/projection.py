@@ -1,7 +1,8 @@
-"""How a release lies on web tiles: as rectangles in longitude and latitude, else through a mesh.
+"""Conversion between a release's lattice and the coordinates of web tiles.
 
-Either way a tile is some windows on the lattice. Neighbouring tiles' windows share their
-corners, so the tiles of one zoom share out the release exactly.
+A tile covers some quadrilaterals of the lattice, its *windows*: rectangles for a release in
+longitude and latitude, and otherwise a mesh. Neighbouring tiles' windows share their corners, so
+the tiles of one zoom cover the release exactly once.
 """
 
 import math
@@ -14,8 +15,8 @@ from geodp.compiled import Kernel, jitable
 from geodp.domain.arrays import Floats, Ints
 from geodp.domain.crs import LONLAT, transformer
 from geodp.export.drawing.surface import Surface
+from geodp.export.tiles.features import Features
 from geodp.export.tiles.mercator import EXTENT, Tile, lonlat_extent, overlaps, within_reach
-from geodp.export.tiles.pieces import Pieces
 
 _QUADS_PER_ROOT_RADIAN = 16
 """Keeps a mesh within about two tile units of the true curves."""
@@ -51,12 +52,12 @@ class LonLatView:
         on_lattice = (np.reshape(corners, (-1, 4, 2)) - self._origin) * self._scale
         return Windows(on_lattice, np.reshape(boxes, (-1, 4)))
 
-    def to_tile(self, tile: Tile, windows: Windows, pieces: Pieces) -> Floats:
-        """The pieces' corners in tile units."""
-        x, y = pieces.points.T
-        units, per_cell = np.empty_like(pieces.points), (EXTENT << tile.z) / 360 / self._scale[0]
+    def to_tile(self, tile: Tile, windows: Windows, features: Features) -> Floats:
+        """The features' corners in tile units."""
+        x, y = features.points.T
+        units, per_cell = np.empty_like(features.points), (EXTENT << tile.z) / 360 / self._scale[0]
         shifts = windows.boxes[:, 0] - windows.corners[:, 0, 0] * per_cell
-        units[:, 0] = x * per_cell + np.repeat(shifts[pieces.windows], np.diff(pieces.starts))
+        units[:, 0] = x * per_cell + np.repeat(shifts[features.windows], np.diff(features.starts))
         units[:, 1] = tile.down(y / self._scale[1] + self.extent.south)
         return units
 
@@ -94,10 +95,10 @@ class ProjectedView:
         quads[mirrored], units[mirrored] = quads[mirrored, ::-1], units[mirrored][:, [0, 3, 2, 1]]
         return Windows(quads, units)
 
-    def to_tile(self, tile: Tile, windows: Windows, pieces: Pieces) -> Floats:
-        """The pieces' corners in tile units."""
+    def to_tile(self, tile: Tile, windows: Windows, features: Features) -> Floats:
+        """The features' corners in tile units."""
         corners = windows.corners.view(complex)
-        return _unbent(pieces.points, pieces.starts, pieces.windows, corners, windows.boxes)
+        return _unbent(features.points, features.starts, features.windows, corners, windows.boxes)
 
     def densities(self, tile: Tile, pixels: int) -> Floats:
         """The shade of each pixel, row 0 in the north."""
@@ -135,9 +136,9 @@ class ProjectedView:
 @Kernel
 def _unbent(points: Floats, starts: Ints, windows: Ints, corners: Floats, boxes: Floats) -> Floats:
     units = np.empty_like(points)
-    for piece, window in enumerate(windows):
+    for feature, window in enumerate(windows):
         west, south, east, north = boxes[window]
-        for point in range(starts[piece], starts[piece + 1]):
+        for point in range(starts[feature], starts[feature + 1]):
             u, v = _fractions(corners[window], points[point])
             units[point, 0], units[point, 1] = west + u * (east - west), south + v * (north - south)
     return units

@@ -15,8 +15,9 @@ from geodp.domain.errors import GeodpError
 from geodp.export.drawing.scale import Scale
 from geodp.export.drawing.surface import Surface
 from geodp.export.layers import grids
-from geodp.export.layers.points import drawn_points
-from geodp.export.layers.writing import describe, write_draft
+from geodp.export.layers.synthetic import drawn_points
+from geodp.export.layers.writing import write_draft
+from geodp.export.metadata import file_metadata
 from geodp.export.options import Options
 from geodp.export.tiles.mercator import lonlat_extent, within_reach
 from geodp.geometry.areas import rect_km2
@@ -38,7 +39,11 @@ _SYNTHETIC = "Synthetic points drawn from noisy counts. None is the place of a r
 
 def write(release: DensityMap, path: Path, options: Options) -> None:
     """Write the layer in the format that the ending names."""
-    surface, metadata, ending = Surface(release), describe(release.manifest), path.suffix.lower()
+    surface, metadata, ending = (
+        Surface(release),
+        file_metadata(release.manifest),
+        path.suffix.lower(),
+    )
     if options.points:
         frame = _points(release)
         metadata["description"] = _SYNTHETIC + metadata["description"]
@@ -64,7 +69,7 @@ def write(release: DensityMap, path: Path, options: Options) -> None:
 def _cells(surface: Surface) -> GeoDataFrame:
     release, lattice, (rects, counts) = surface.release, surface.lattice, surface.release.cells
     boxes = lattice.to_map(rects)
-    # Each cell is one short walk, so the tables that estimate() would build cannot pay off.
+    # Each cell visits few nodes, so this is quicker than building estimate()'s index.
     variances = np.sum([box_moments(tree, rects.astype(float))[1] for tree in release.trees], 0)
     low, high = interval(counts, variances, 0.95, release.manifest)
     columns = _columns((counts, low, high), surface.shades.cells[1], rect_km2(lattice, rects))

@@ -1,0 +1,118 @@
+"""One description of a query, for the command line and job files.
+
+This module stays light to import, so that ``--help`` is quick.
+"""
+
+import os
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from geodp.domain import checks
+from geodp.domain.bounds import parse_bounds
+from geodp.domain.errors import GeodpError
+from geodp.export.options import check_layer_format
+
+if TYPE_CHECKING:
+    import geopandas
+
+    from geodp.api.release import Release
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query:
+    """What to count.
+
+    Parameters
+    ----------
+    bbox
+        WEST SOUTH EAST NORTH, in the release's CRS. West above east crosses the antimeridian.
+    circle
+        X Y METRES: a centre in the release's CRS, and a radius on the ground.
+    regions
+        A file of polygons in any CRS. Each keeps its attributes, and gains count, low and high.
+    boxes
+        A CSV file with the columns west, south, east and north. Other columns are kept.
+    layer
+        The layer of --regions to read, if it has several.
+    slices
+        The slices to add up, such as 07,08,09. All of them if left out.
+    level
+        The probability that the true count is between low and high. 0.95 if left out.
+    """
+
+    bbox: Any = None
+    circle: Any = None
+    regions: Path | None = None
+    boxes: Path | None = None
+    layer: str | None = None
+    slices: Any = None
+    level: float = 0.95
+
+    def __post_init__(self) -> None:
+        if (
+            sum(each is not None for each in (self.bbox, self.circle, self.regions, self.boxes))
+            != 1
+        ):
+            raise GeodpError(
+                "Say where to count with exactly one of --bbox WEST SOUTH EAST NORTH, "
+                "--circle X Y METRES, --regions FILE and --boxes FILE."
+            )
+        if self.layer is not None and self.regions is None:
+            raise GeodpError("--layer names a layer of --regions. Add that, or leave it out.")
+        for name, path in (("--regions", self.regions), ("--boxes", self.boxes)):
+            if not isinstance(path, Path | None):
+                raise GeodpError(f"{name} takes the path of a file.")
+        if self.bbox is not None:
+            object.__setattr__(self, "bbox", parse_bounds(self.bbox, "--bbox"))
+        if self.circle is not None:
+            object.__setattr__(self, "circle", _parse_circle(self.circle))
+
+    @classmethod
+    def from_options(cls, options: dict[str, Any]) -> "Query":
+        """The query that a table of options describes."""
+        for name in options:
+            checks.one_of("option", name, [field.name for field in fields(cls)])
+        return cls(**options)
+
+    @property
+    def file(self) -> Path | None:
+        """The file of regions or boxes; None for a query with one answer."""
+        return self.regions or self.boxes
+
+    def check_output(self, output: Path) -> None:
+        """Refuse a file that cannot hold the answers for :attr:`file`, or is that file."""
+        if self.file and output.resolve() == Path(os.path.expanduser(self.file)).resolve():
+            raise GeodpError(f"Writing to {output} would replace the regions. Name a new file.")
+        check_layer_format(output)
+
+    def selection(self, release: "Release") -> "Release":
+        """The slices of a release that the query asks about."""
+        return release if self.slices is None else release.select(self.slices)
+
+    def estimate(self, selection: "Release") -> dict[str, float]:
+        """``count``, ``low`` and ``high`` for the box or the circle."""
+        region = self.bbox or selection.circles(*self.circle)
+        count, low, high = selection.estimate(region, self.level)
+        return {"count": count, "low": low, "high": high}
+
+    def answers(self, selection: "Release") -> "geopandas.GeoDataFrame":
+        """The regions or boxes of the file, with the columns ``count``, ``low`` and ``high``."""
+        from geodp.geometry.regions import read_layer
+        from geodp.release.queries.columns import answer_boxes
+
+        if self.boxes is not None:
+            return answer_boxes(selection.content, self.boxes, self.level)
+        return selection.query(read_layer(self.regions, self.layer), self.level)
+
+
+def _parse_circle(value: Any) -> tuple[float, float, float]:
+    parts = value.replace(",", " ").split() if isinstance(value, str) else value
+    try:
+        x, y, metres = (float(str(part).replace("−", "-")) for part in parts)
+    except (TypeError, ValueError):
+        raise GeodpError(
+            "--circle takes three numbers, x y metres, such as --circle -73.98 40.75 500, "
+            f"not {value!r}."
+        ) from None
+    return x, y, metres
