@@ -44,9 +44,10 @@ class Limit:
         rows = kept + self.dropped
         manifest = replace(release.manifest, kept_share=kept / rows)
         if kept_only:
-            return DensityMap(manifest, release.trees)
+            return DensityMap(manifest, release.trees, release.measurements)
         manifest = replace(manifest, rescaled=True, scale_error=self.dropped_variance**0.5 / rows)
-        return DensityMap(manifest, [tree.scaled(rows / kept) for tree in release.trees])
+        trees = [tree.scaled(rows / kept) for tree in release.trees]
+        return DensityMap(manifest, trees, release.measurements)
 
 
 def choose_limit(

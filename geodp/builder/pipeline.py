@@ -21,6 +21,7 @@ from geodp.domain.errors import MisreadError
 from geodp.domain.job import Job
 from geodp.domain.limits import DEFAULT_CELLS, MAX_CELLS
 from geodp.domain.manifest import Manifest
+from geodp.inference.estimators import estimate
 from geodp.mechanisms import as_mechanism
 from geodp.mechanisms.base import Hints
 from geodp.release.density_map import DensityMap
@@ -151,7 +152,8 @@ class _Build:
             queryables = accountant.queryables(
                 "map", accountant.remaining, tallies, lattice, limit.max_points, total
             )
-            trees = [shaped(self.mechanism.build(queryable, hints)) for queryable in queryables]
+            measured = [self.mechanism.measure(queryable, hints) for queryable in queryables]
+        trees = [shaped(estimate(each, lattice)) for each in measured]
         manifest = Manifest(
             budget=job.budget,
             unit=job.unit,
@@ -164,7 +166,7 @@ class _Build:
             slices=self.slices.labels if self.slices else (),
             public_inputs=self.public.names,
         )
-        return limit.applied(DensityMap(manifest, trees), job.protection.kept_only)
+        return limit.applied(DensityMap(manifest, trees, measured), job.protection.kept_only)
 
     def _gather(self, scope: Scope) -> Any:
         return take_census(self.source, scope, self.job.running.scheduler, self.progress)

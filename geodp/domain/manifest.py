@@ -64,12 +64,13 @@ class Manifest:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Manifest":
+        """Fields that a file lacks take their defaults."""
         lattice = stored["lattice"] | {"bounds": Bounds(*stored["lattice"]["bounds"])}
         parts: dict[str, Any] = {
             "budget": Budget(**stored["budget"]),
             "unit": Unit(**stored["unit"]),
             "lattice": Lattice(**lattice),
-            "slices": tuple(stored["slices"]),
-            "public_inputs": tuple(stored["public_inputs"]),
+            "slices": tuple(stored.get("slices", ())),
+            "public_inputs": tuple(stored.get("public_inputs", ())),
         }
         return cls(**stored | parts)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from geodp.atomic import atomic_output, output_path
 from geodp.domain.errors import GeodpError
-from geodp.release.file import MAGIC
+from geodp.release.container import MAGIC
 
 MARKER = ".geodp-export"
 """A file in each folder that geodp wrote. It lists the rest."""

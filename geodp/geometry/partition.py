@@ -9,6 +9,9 @@ from geodp.domain.arrays import Bools, Ints, Rects
 
 MAX_CHILDREN = 16
 
+# Each quarter's sides, as positions in: west, south, east, north, middle x, middle y.
+_QUARTER_SIDES = np.array([0, 1, 4, 5, 4, 1, 2, 5, 0, 5, 4, 3, 4, 5, 2, 3])
+
 
 class Pieces(NamedTuple):
     """The leaves that a split gave, in no particular order.
@@ -57,7 +60,11 @@ class Partition:
         between, so that queries never meet more than ``MAX_CHILDREN`` siblings.
         """
         cells = self.leaves(cells)
-        outer = self.rects[cells].astype(np.int64)
+        outer = self.rects.take(cells, axis=0)
+        in_four = all(isinstance(parts, int) and parts == 2 for parts in (columns, rows))
+        if in_four and np.all(outer[:, 2:] - outer[:, :2] > 1):
+            return self._quarter(cells, outer)
+        outer = outer.astype(np.int64)
         wanted = np.stack([np.broadcast_to(n, len(cells)) for n in (columns, rows)], axis=1)
         shapes = np.clip(wanted, 1, outer[:, 2:] - outer[:, :2]).astype(np.int64)
         # A block is a range of its owner's grid, held like a rectangle.
@@ -98,6 +105,13 @@ class Partition:
         children = len(self.rects) + np.arange(len(halves))
         self._append([halves], [cells[owner]])
         return Pieces(children, owner, side * (axis == 0), side * (axis == 1))
+
+    def _quarter(self, cells: Ints, outer: Rects) -> Pieces:
+        """The commonest split, done quickly. Families follow the order of ``cells``, in Z-order."""
+        lines = np.c_[outer, (outer[:, :2] + outer[:, 2:]) >> 1]
+        first, numbers = len(self.rects), np.arange(4 * len(cells))
+        self._append([lines.take(_QUARTER_SIDES, axis=1).reshape(-1, 4)], [cells.repeat(4)])
+        return Pieces(first + numbers, numbers >> 2, numbers & 1, numbers >> 1 & 1)
 
     def _append(self, rects: list[Rects], parents: list[Ints]) -> None:
         old = len(self.rects)

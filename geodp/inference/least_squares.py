@@ -1,21 +1,18 @@
 """Consistent counts from noisy ones: weighted least squares on a tree, in two passes."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from geodp.domain.answers import Answers
-from geodp.domain.arrays import Bools, Floats, Ints, Rects
-from geodp.inference.within_cell_variance import leaf_doubts
+from geodp.domain.arrays import Bools, Floats, Ints
+from geodp.domain.measurements import NodeCounts
+from geodp.inference.within_cell_variance import within_cell_variance
 from geodp.release.tree import Shape, Tree
 
 
 def least_squares(
-    rects: Rects,
-    parents: Ints,
-    answers: Iterable[Answers],
+    measured: NodeCounts,
     non_negative: bool = False,
     prune_below: float | None = None,
+    within_cell_factor: float = 1,
 ) -> Tree:
     """The counts that add up and best fit the answers (Hay et al. 2010). Leaves need an answer.
 
@@ -26,23 +23,29 @@ def least_squares(
         cell, that leaves the total unbiased.
     prune_below
         Afterwards, make a leaf of every node whose count is lower.
+    within_cell_factor
+        Multiplies the within-cell variances.
     """
+    rects, parents = measured.nodes
     shape = Shape(parents)
-    means, variances = upward(shape, answers)
+    means, variances = upward(shape, measured)
     counts = downward(shape, means, variances, non_negative)
     if prune_below is not None:
         kept = _under(shape, counts >= prune_below)
         rects, counts, variances = rects[kept], counts[kept], variances[kept]
         shape = Shape(np.r_[np.cumsum(kept) - 1, -1].astype(np.int32)[parents[kept]])
-    return Tree.of(rects, shape, counts, variances, leaf_doubts(rects, counts, variances))
+    within = within_cell_factor * within_cell_variance(rects, counts, variances)
+    return Tree.of(rects, shape, counts, variances, within)
 
 
-def upward(shape: Shape, answers: Iterable[Answers]) -> tuple[Floats, Floats]:
+def upward(shape: Shape, measured: NodeCounts) -> tuple[Floats, Floats]:
     """Each node's best estimate from the answers within it, and that estimate's variance."""
-    precision, weighted = np.zeros((2, len(shape.parents)))
-    for cells, counts, variances in answers:
-        precision[cells] += 1 / variances
-        weighted[cells] += counts / variances
+    precision, weighted = (
+        np.bincount(measured.cells, values / measured.variances, len(shape.parents)).astype(
+            float, copy=False
+        )
+        for values in (1, measured.counts)
+    )
     if np.any(shape.is_leaf & (precision == 0)):
         raise ValueError("Every leaf must be measured.")
     for nodes, offsets, heads in reversed(shape.generations):

@@ -62,7 +62,11 @@ class Stencil:
         moved = downward(fine.shape, counts, variances, non_negative=tree.counts.min() >= 0)
         variances += (moved - counts) ** 2
         return Tree.of(
-            fine.rects, fine.shape, np.where(alive, moved, 0), variances, fine.doubts * alive
+            fine.rects,
+            fine.shape,
+            np.where(alive, moved, 0),
+            variances,
+            fine.within_cell_variances * alive,
         )
 
     def _followed(self, tree: Tree, spare: int) -> tuple[Refinement, Floats]:

@@ -136,7 +136,9 @@ def _drawn_towards(tree: Tree, masses: Floats, telling: Bools) -> tuple[Tree, Tr
     pull = noise / (noise + spread) * (trust.slope * predicted - trust.skill * observed)
     means = tree.counts + pull * telling[parents]
     counts = downward(tree.shape, means, noise, non_negative=tree.counts.min() >= 0)
-    return Tree.of(tree.rects, tree.shape, counts, tree.variances, tree.doubts), trust
+    return Tree.of(
+        tree.rects, tree.shape, counts, tree.variances, tree.within_cell_variances
+    ), trust
 
 
 def _witnesses(tree: Tree) -> Ints:

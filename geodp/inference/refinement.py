@@ -35,8 +35,8 @@ class Refinement:
     def shared_out(self, weights: Floats) -> Tree:
         """The finer tree in which each old leaf's count goes to its pieces by their weights.
 
-        ``weights`` has one entry per node, read at the leaves. What was doubt about where points
-        lie in the old leaf becomes the variance of its pieces.
+        ``weights`` has one entry per node, read at the leaves. The old leaf's within-cell
+        variance becomes the variance of its pieces.
         """
         old, shape = self.original, Shape(self.partition.parents)
         origin = np.arange(len(weights))
@@ -45,8 +45,8 @@ class Refinement:
             origin[new] = origin[shape.parents[new]]
         weights = shape.summed(np.maximum(weights[shape.is_leaf], 1e-100))
         shares = weights / weights[origin]
-        doubts = old.doubts[origin] * shares
-        # A leaf without doubt must still hand its own error to its pieces by their shares.
-        variances = np.maximum(doubts, 1e-6 * old.variances[origin] * shares)
+        within = old.within_cell_variances[origin] * shares
+        # The floor makes pieces take their leaf's error by their shares, whatever else is zero.
+        variances = np.maximum(within, 1e-6 * old.variances[origin] * shares)
         variances[: len(old.rects)] = old.variances
-        return Tree.of(self.partition.rects, shape, old.counts[origin] * shares, variances, doubts)
+        return Tree.of(self.partition.rects, shape, old.counts[origin] * shares, variances, within)

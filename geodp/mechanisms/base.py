@@ -9,7 +9,7 @@ from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.errors import GeodpError
 from geodp.domain.limits import DEFAULT_CELLS, MAX_CELLS
-from geodp.release.tree import Tree
+from geodp.domain.measurements import Measurements, NodeCounts, Option
 from geodp.trusted.queryable import MapQueryable
 
 
@@ -75,8 +75,8 @@ class Mechanism(ABC):
         """Raise GeodpError for a job that cannot be done, before any budget is spent."""
 
     @abstractmethod
-    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
-        """Question the curator, and turn the answers into a density."""
+    def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
+        """Spend the budget. Return the noisy answers, and name the estimator that reads them."""
 
     def __str__(self) -> str:
         changed = [
@@ -86,6 +86,12 @@ class Mechanism(ABC):
             and not (_is_short(value) and value == field.default)
         ]
         return f"{self.name}({', '.join(changed)})" if changed else self.name
+
+
+def for_least_squares(queryable: MapQueryable, **options: Option) -> Measurements:
+    """Every count of a cell so far, for :func:`geodp.inference.least_squares.least_squares`."""
+    counts = NodeCounts.of(queryable.rects, queryable.parents, queryable.answers)
+    return Measurements(counts, "least_squares", options)
 
 
 def _is_short(value: object) -> bool:

@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 
 from geodp.domain.arrays import Floats, Ints
 from geodp.domain.errors import GeodpError
+from geodp.domain.measurements import Measurements
 from geodp.linear.workloads import ranges, sample_boxes
 from geodp.mechanisms.base import Hints, Mechanism
-from geodp.release.tree import Tree
 from geodp.trusted.baselines.histogram import Histogram
 from geodp.trusted.queryable import MapQueryable
 
@@ -38,10 +38,10 @@ class DenseMechanism(Mechanism):
             )
         hints.check_lattice()
 
-    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+    def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
         histogram = Histogram(queryable, self.side(queryable, hints))
         with threadpool_limits(1):  # On a busy machine, threads slow small products down.
-            return self.build_on(histogram, hints)
+            return self.measure_grid(histogram, hints)
 
     def side(self, queryable: MapQueryable, hints: Hints) -> int:
         if hints.depth_given:
@@ -50,8 +50,8 @@ class DenseMechanism(Mechanism):
         return power_of_two(wanted, min(self.usual_side, 1 << hints.max_depth))
 
     @abstractmethod
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
-        """Question the curator about the grid, and turn the answers into a density."""
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
+        """Spend the rest of the budget on questions about the grid."""
 
 
 def signal(queryable: MapQueryable) -> float:

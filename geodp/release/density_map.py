@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 from geodp.domain.arrays import Floats, Rects
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.manifest import Manifest
+from geodp.domain.measurements import Measurements
 from geodp.release import file, intervals
 from geodp.release.overlay import overlay
 from geodp.release.queries.answering import Answerer
 from geodp.release.queries.raster import raster
+from geodp.release.stored_measurements import of_slices
 from geodp.release.tree import Tree
 
 if TYPE_CHECKING:
@@ -26,8 +28,10 @@ class DensityMap:
     it inside a :class:`geodp.Release`, which documents the methods that the two share.
     """
 
-    def __init__(self, manifest: Manifest, trees: Sequence[Tree]) -> None:
-        self.manifest, self.trees = manifest, tuple(trees)
+    def __init__(
+        self, manifest: Manifest, trees: Sequence[Tree], measurements: Sequence[Measurements] = ()
+    ) -> None:
+        self.manifest, self.trees, self.measurements = manifest, tuple(trees), measurements
         self._answerer = Answerer(manifest.lattice, self.trees)
 
     @property
@@ -46,8 +50,12 @@ class DensityMap:
 
     def select(self, wanted: Collection[str]) -> "DensityMap":
         """The map of the slices with exactly these labels."""
-        chosen = {s: tree for s, tree in zip(self.slices, self.trees, strict=True) if s in wanted}
-        return DensityMap(replace(self.manifest, slices=tuple(chosen)), list(chosen.values()))
+        chosen = [position for position, label in enumerate(self.slices) if label in wanted]
+        return DensityMap(
+            replace(self.manifest, slices=tuple(self.slices[i] for i in chosen)),
+            [self.trees[i] for i in chosen],
+            of_slices(self.measurements, chosen),
+        )
 
     def count(self, regions: Any) -> Any:
         """A float for one region, else an array."""
@@ -93,7 +101,7 @@ class DensityMap:
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the release to a file, whole or not at all."""
-        file.write(path, self.manifest, self.trees, overwrite)
+        file.write(path, self.manifest, self.trees, self.measurements, overwrite)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return DensityMap, (self.manifest, self.trees)
+        return DensityMap, (self.manifest, self.trees, self.measurements)

@@ -26,7 +26,9 @@ def overlay(trees: Sequence[Tree]) -> Tree:
     areas, sums = areas_of(rects), np.zeros((3, len(rects)))
     for tree, source in zip(pair, sources, strict=True):
         share = areas / areas_of(tree.rects)[source]
-        for total, values in zip(sums, (tree.counts, tree.variances, tree.doubts), strict=True):
+        for total, values in zip(
+            sums, (tree.counts, tree.variances, tree.within_cell_variances), strict=True
+        ):
             total += share * values[source]
     return Tree.of(rects, shape, *sums)
 

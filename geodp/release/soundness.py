@@ -25,7 +25,7 @@ _CHUNK = 1 << 13  # Keeps the working arrays in cache.
 
 
 def check_manifest(manifest: Manifest, nodes: Any) -> None:
-    _require(_conforms(manifest, Manifest) and all(_conforms(n, int) and n > 0 for n in nodes))
+    _require(conforms(manifest, Manifest) and all(conforms(n, int) and n > 0 for n in nodes))
     _require(len(nodes) == max(len(manifest.slices), 1) <= MAX_SLICES and sum(nodes) <= MAX_NODES)
     _require(0 <= manifest.lattice.depth <= MAX_DEPTH and manifest.max_points >= 1)
     _require(max(manifest.lattice.scale) < 1e100)
@@ -48,15 +48,16 @@ def check_parents(parents: Ints, nodes: int) -> None:
 
 
 def check_tree(tree: Tree, lattice: Lattice) -> None:
-    shape, rects = tree.shape, tree.rects
-    _require(shape.child_count.sum() == len(rects) - 1 and shape.child_count.max() <= MAX_CHILDREN)
-    _require(
-        np.array_equal(rects[:1], lattice.whole) and 0 <= rects.min() <= rects.max() <= lattice.side
-    )
-    _check_tiling(rects, shape)
+    check_nodes(tree.rects, tree.shape, lattice.whole)
     _require(tree.counts.min() > -1e30 and tree.counts.max() < 1e30)
     _require(tree.variances.min() > 0 and tree.variances.max() < np.inf)
-    _require(tree.doubts.min() >= 0 and tree.doubts.max() < np.inf)
+    _require(tree.within_cell_variances.min() >= 0 and tree.within_cell_variances.max() < np.inf)
+
+
+def check_nodes(rects: Rects, shape: Shape, root: Rects) -> None:
+    _require(shape.child_count.sum() == len(rects) - 1 and shape.child_count.max() <= MAX_CHILDREN)
+    _require(np.array_equal(rects[:1], root) and 0 <= rects.min() <= rects.max() <= root.max())
+    _check_tiling(rects, shape)
 
 
 def _check_tiling(rects: Rects, shape: Shape) -> None:
@@ -82,20 +83,20 @@ def _check_tiling(rects: Rects, shape: Shape) -> None:
     _require(areas @ shape.is_leaf == areas[0])
 
 
-def _conforms(value: Any, annotation: Any) -> bool:
+def conforms(value: Any, annotation: Any) -> bool:
     """Whether a value from JSON has the annotated type, with finite numbers and plain text."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is UnionType:
-        return any(_conforms(value, option) for option in arguments)
+        return any(conforms(value, option) for option in arguments)
     if origin is dict:
         return isinstance(value, dict) and all(
-            _conforms(key, str) and _conforms(item, arguments[1]) for key, item in value.items()
+            conforms(key, str) and conforms(item, arguments[1]) for key, item in value.items()
         )
     if origin is tuple or annotation is Bounds:
-        return all(_conforms(item, arguments[0] if arguments else float) for item in value)
+        return all(conforms(item, arguments[0] if arguments else float) for item in value)
     if is_dataclass(annotation):
         hints = get_type_hints(annotation)
-        return all(_conforms(getattr(value, f.name), hints[f.name]) for f in fields(annotation))
+        return all(conforms(getattr(value, f.name), hints[f.name]) for f in fields(annotation))
     if annotation in (int, float):
         return type(value) in (int, annotation) and math.isfinite(value)
     return type(value) is annotation and (annotation is not str or _is_plain_text(value))

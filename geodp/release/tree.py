@@ -61,20 +61,25 @@ class Tree:
         Float32 per node, positive. The root's is the variance of the total. Siblings with
         variances w, summing to W, take the fractions w / W of their parent's error, plus errors
         of their own with covariance diag(w) - w wᵀ / W. This is exact for least squares.
-    doubts
+    within_cell_variances
         Float32 per node, read at leaves only. Spreading a leaf's count evenly misplaces, on a
-        part with the fraction f of its area, a number of points with variance doubt · f (1 - f).
+        part with the fraction f of its area, a number of points with f (1 - f) times this variance.
     """
 
     rects: Rects
     shape: Shape
     counts: Floats
     variances: Floats
-    doubts: Floats
+    within_cell_variances: Floats
 
     @classmethod
     def of(
-        cls, rects: Rects, shape: Shape, counts: Floats, variances: Floats, doubts: Floats
+        cls,
+        rects: Rects,
+        shape: Shape,
+        counts: Floats,
+        variances: Floats,
+        within_cell_variances: Floats,
     ) -> "Tree":
         """Make a tree from arrays over all nodes. Inner nodes' counts are summed afresh."""
         return cls(
@@ -82,7 +87,7 @@ class Tree:
             shape,
             shape.summed(counts[shape.is_leaf]),
             np.clip(variances, 1e-30, 1e36).astype(np.float32),
-            np.where(shape.is_leaf, np.clip(doubts, 0, 1e36), 0).astype(np.float32),
+            np.where(shape.is_leaf, np.clip(within_cell_variances, 0, 1e36), 0).astype(np.float32),
         )
 
     @property
@@ -95,5 +100,9 @@ class Tree:
 
     def scaled(self, factor: float) -> "Tree":
         """The same map with every count multiplied by ``factor``."""
-        variances, doubts = (np.float64(factor) ** 2 * v for v in (self.variances, self.doubts))
-        return Tree.of(self.rects, self.shape, self.counts * factor, variances, doubts)
+        variances, within_cell_variances = (
+            np.float64(factor) ** 2 * v for v in (self.variances, self.within_cell_variances)
+        )
+        return Tree.of(
+            self.rects, self.shape, self.counts * factor, variances, within_cell_variances
+        )

@@ -153,7 +153,7 @@ def _edition(release: Release, page: list[bytes]) -> str:
     for content in page:
         digest.update(content)
     for tree in release.content.trees:
-        for array in (tree.rects, tree.counts, tree.variances, tree.doubts):
+        for array in (tree.rects, tree.counts, tree.variances, tree.within_cell_variances):
             digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:16]
 

@@ -28,7 +28,7 @@ class NoiseReduction:
         self._steps, self._exact = np.zeros(0, np.int64), np.zeros(0, np.int64)
         self._answers = np.zeros(0, float if queryable.calibration.gaussian else np.int64)
 
-    def look(self, cells: Ints, steps: Ints) -> Floats:
+    def measure(self, cells: Ints, steps: Ints) -> Floats:
         """Spend more steps on distinct leaves, and return the best count of each so far."""
         queryable = self._queryable
         cells, steps = np.array(cells), np.asarray(steps).astype(np.int64, casting="safe")

@@ -4,10 +4,10 @@ import numpy as np
 from scenes import between
 from simulation import Outcome, Simulated
 
-from geodp.mechanisms.auto.network import apply
-from geodp.mechanisms.auto.quadtree import QUARTERS, ROOT
-from geodp.mechanisms.auto.setting import STEPS
-from geodp.mechanisms.auto.survey import FINISH, FRACTIONS, JUMP, ROUNDS
+from geodp.inference.learned.network import apply
+from geodp.inference.learned.quadtree_index import OUTSIDE, QUARTERS, ROOT
+from geodp.inference.learned.setting import STEPS
+from geodp.mechanisms.auto.descent import FINISH, FRACTIONS, JUMP, ROUNDS
 
 
 class Noted(Simulated):
@@ -27,8 +27,8 @@ class Noted(Simulated):
         return moves
 
     def _rule(self, nodes, level, allowed):
-        """An adaptive grid applied again and again, with a second look at doubtful cells."""
-        left, count = self.left[nodes] / STEPS, self.guess[nodes] / self._thrift
+        """An adaptive grid applied again and again, with a second count of uncertain cells."""
+        left, count = self.remaining[nodes] / STEPS, self.shrunk[nodes] / self.coarsening
         size, rise = np.log2(count * left) / 2, np.clip(self._rise[nodes] / 1.39, 0, 1)
         last = size + 1.12 * rise + 0.2 * (1 - left) < 2.65
         jump = np.where(last, size - 1.4 + 1.8 * rise, np.maximum(0.78 + 0.21 * size, 1))
@@ -36,35 +36,36 @@ class Noted(Simulated):
         wanted = 0.8 / (1 + np.exp(0.12 + 0.37 * np.minimum(size, 6) - 0.35 * rise))
         fraction = abs(FRACTIONS[:FINISH, None] - wanted).argmin(axis=0)
         fraction[last | (jump == self.setting.depth - level)] = FINISH
-        doubtful = (self.steps[nodes] < 0.15 * STEPS) & (count > 8) & (count < 50)
-        return np.where(doubtful & allowed[3], 3, len(FRACTIONS) * jump + fraction)
+        uncertain = (self.steps[nodes] < 0.15 * STEPS) & (count > 8) & (count < 50)
+        return np.where(uncertain & allowed[3], 3, len(FRACTIONS) * jump + fraction)
 
 
 class Forked(Simulated):
-    """Repeats a noted survey, but tries another move at most once on each path."""
+    """Repeats a noted descent, but tries another move at most once on each path."""
 
     def __init__(self, first, rng):
         super().__init__(first.case, first.networks)
         self.first, self.rng, self.forks = first, rng, []
         most = max(3 * first.setting.total, 600)
         self._below = between(rng, 25, 500) if rng.random() < 0.55 else between(rng, 500, most)
-        self._twins = np.zeros(self.tree.capacity, np.intp)
+        self._twins = np.full(self.tree.capacity, OUTSIDE)
         self._twins[ROOT] = ROOT
 
-    def split(self, nodes, children):
-        super().split(nodes, children)
+    def split(self, nodes):
+        children = super().split(nodes)
         first = self.first.tree.first[self._twins[nodes]]
-        self._twins[children] = ((first + QUARTERS) * (first > 0)).T.ravel()
+        self._twins[children] = np.where(first > 0, first + QUARTERS, OUTSIDE).T.ravel()
+        return children
 
     def choose(self, nodes, level, round_, allowed):
         scores = apply(self.networks["move"], self.features(nodes, level, round_))
         scores[~allowed] = -np.inf
         twins = self._twins[nodes]
-        twins *= self.first.moves[round_, twins] >= 0
-        moves = np.where(twins > 0, self.first.moves[round_, twins], scores.argmax(axis=0))
-        counts = self.first.guess[twins]
+        twins[self.first.moves[round_, twins] < 0] = OUTSIDE
+        moves = np.where(twins >= 0, self.first.moves[round_, twins], scores.argmax(axis=0))
+        counts = self.first.shrunk[twins]
         chance = (
-            (twins > 0) * (counts < self._below) * np.where(counts < self._below / 12, 0.8, 0.5)
+            (twins >= 0) * (counts < self._below) * np.where(counts < self._below / 12, 0.8, 0.5)
         )
         forks = np.flatnonzero(self.rng.random(len(nodes)) < chance)
         if len(forks):
@@ -77,17 +78,17 @@ class Forked(Simulated):
             usual, other = moves[forks], scores.argmax(axis=0)
             features = features[:, np.searchsorted(noted, twins[forks])]
             self.forks.append((features, twins[forks], nodes[forks], usual, other))
-            moves[forks], self._twins[nodes[forks]] = other, 0
+            moves[forks], self._twins[nodes[forks]] = other, OUTSIDE
         return moves
 
 
-def imitations(rng, survey):
+def imitations(rng, descent):
     """Examples in which the move that was made beats one picked at random."""
-    for (_, round_), (nodes, features, allowed) in survey.notes.items():
+    for (_, round_), (nodes, features, allowed) in descent.notes.items():
         some = rng.integers(len(nodes), size=min(4 * len(nodes), 60))
         others = rng.choice(np.flatnonzero(allowed), len(some))
         yield np.vstack(
-            [features[:, some], np.ones(len(some)), survey.moves[round_, nodes[some]], others]
+            [features[:, some], np.ones(len(some)), descent.moves[round_, nodes[some]], others]
         )
 
 
@@ -96,18 +97,20 @@ def comparisons(rng, usual, mix):
 
     An example is its features, the error at stake, the better move and the worse one.
     """
-    other = Outcome(Forked(usual.survey, rng))
+    other = Outcome(Forked(usual.descent, rng))
     other.weigh(mix)
-    if not other.survey.forks:
+    if not other.descent.forks:
         return other, None
-    features, was, now, old, new = (np.hstack(p) for p in zip(*other.survey.forks, strict=True))
+    features, was, now, old, new = (np.hstack(p) for p in zip(*other.descent.forks, strict=True))
     blurrier = other.variances[now] - usual.variances[was]
     worse = (
         other.cost[now] - usual.cost[was] + np.sqrt(usual.price[was] * other.price[now]) * blurrier
     )
     # Without this factor the few moves near the root would drown out the many below.
     stake = (
-        100 * abs(worse) * (max(usual.setting.total, 0) / (usual.survey.guess[was] + 30) + 1) ** 0.4
+        100
+        * abs(worse)
+        * (max(usual.setting.total, 0) / (usual.descent.shrunk[was] + 30) + 1) ** 0.4
     )
     ranked = np.where(worse > 0, [old, new], [new, old])
     return other, np.vstack([features, stake, ranked])

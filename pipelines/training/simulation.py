@@ -1,4 +1,4 @@
-"""Runs of the real survey and estimate on a known map, with repeatable noise. Not private."""
+"""Runs of the real descent and estimate on a known map, with repeatable noise. Not private."""
 
 import math
 from collections import defaultdict
@@ -8,10 +8,11 @@ import numba
 import numpy as np
 from truth import HAAR, Truth
 
-from geodp.mechanisms.auto.estimate import Estimate
-from geodp.mechanisms.auto.quadtree import QUARTERS, ROOT
-from geodp.mechanisms.auto.setting import STEPS, Setting
-from geodp.mechanisms.auto.survey import Survey
+from geodp.geometry.partition import Partition
+from geodp.inference.learned.estimate import LearnedEstimate
+from geodp.inference.learned.quadtree_index import QUARTERS, ROOT, QuadtreeIndex
+from geodp.inference.learned.setting import STEPS, Setting
+from geodp.mechanisms.auto.descent import Descent
 
 # Moves are compared without smoothing, which is slow, and mostly by expected errors, which vary
 # far less than those of one draw of noise.
@@ -63,27 +64,33 @@ def _noise(state, nodes, keys, steps, epsilon, seed, gaussian):
     return noise
 
 
-class Simulated(Survey):
-    """A survey that is its own probe. ``place`` holds each node's node in the truth."""
+class Simulated(Descent):
+    """A descent on simulated counts. ``place`` holds each node's node in the truth."""
 
     def __init__(self, case, networks):
-        super().__init__(self, case.setting(), networks, case.max_cells)
+        side = 1 << case.truth.depth
+        tree = QuadtreeIndex(
+            Partition(np.array([[0, 0, side, side]])), min(case.max_cells, side**2)
+        )
+        super().__init__(tree, self._simulated_counts, case.setting(), networks)
         self.case, size = case, self.tree.capacity
         self.place, self._keys = np.zeros((2, size), np.int64)
         self.place[ROOT] = self._keys[ROOT] = 1
         self._state = np.zeros((size, 3))
 
-    def split(self, nodes, children):
+    def split(self, nodes):
+        children = super().split(nodes)
         self.place[children] = self.case.truth.children[self.place[nodes]].ravel()
         self._keys[children] = (4 * self._keys[nodes] + QUARTERS).T.ravel()
+        return children
 
-    def look(self, nodes, steps):
+    def _simulated_counts(self, nodes, steps):
         truth, epsilon, seed, gaussian, *_ = self.case
         noise = _noise(self._state, nodes, self._keys, steps.astype(int), epsilon, seed, gaussian)
-        return (truth.counts[self.place[nodes]] + noise) * epsilon
+        return truth.counts[self.place[nodes]] + noise
 
 
-class Outcome(Estimate):
+class Outcome(LearnedEstimate):
     """A finished run, with the questions that its networks were asked, and its error.
 
     Attributes
@@ -92,27 +99,28 @@ class Outcome(Estimate):
         The mean squared error on each workload.
     """
 
-    def __init__(self, survey, smooth=False):
-        survey.run()
-        super().__init__(survey)
-        self.survey, self.asked = survey, defaultdict(list)
+    def __init__(self, descent, smooth=False):
+        descent.run()
+        super().__init__(
+            descent.tree, descent.counts, descent.steps, descent.setting, descent.networks
+        )
+        self.descent, self.asked = descent, defaultdict(list)
         self.run()
         if smooth:
             self.smooth()
-        tree, truth, epsilon = self.tree, survey.case.truth, survey.case.epsilon
-        self.place, self._levels = survey.place[: tree.size], tree.inner()
-        self._attention = np.ones((len(truth.workloads), tree.size // 4, 4), "f4")
-        attention = self._attention.reshape(len(truth.workloads), -1)
+        tree, truth, epsilon = self.tree, descent.case.truth, descent.case.epsilon
+        self.place, self._levels = descent.place[: tree.size], tree.inner()
+        attention = np.ones((len(truth.workloads), tree.size), "f4")
         for level, nodes in enumerate(self._levels, 1):
-            families, places = tree.first[nodes] >> 2, truth.children[self.place[nodes]]
-            self.place.reshape(-1, 4)[families] = places
+            children, places = tree.children(nodes).T, truth.children[self.place[nodes]]
+            self.place[children] = places
             inherited = attention.take(nodes, axis=1)[:, :, None].repeat(4, axis=2)
-            self._attention[:, families] = truth.attention(inherited, truth.counts[places], level)
+            attention[:, children] = truth.attention(inherited, truth.counts[places], level)
         self.true = truth.counts[self.place] * epsilon
         weights = truth.weights.astype("f4").take(tree.level[: tree.size], axis=2)
         self._weights = weights * attention[:, None]
-        parents = tree.parents(np.arange(4, tree.size, 4))
-        squares = (HAAR @ (self.counts[4 : tree.size] - self.true[4:]).reshape(-1, 4).T) ** 2
+        parents = tree.parents(np.arange(1, tree.size, 4))
+        squares = (HAAR @ (self.counts[1 : tree.size] - self.true[1:]).reshape(-1, 4).T) ** 2
         self._costs = np.array([detail.take(self.place) for detail in truth.detail]) * epsilon**2
         if not smooth:
             squares += _EXPECTED * (self._expected_squares() - squares)
@@ -129,13 +137,13 @@ class Outcome(Estimate):
 
     def _expected_squares(self):
         """The families' squared Haar errors, as the estimate's own variances predict them."""
-        variances = self.variances[: self.tree.size].reshape(-1, 4).T + 1e-12
+        variances = self.variances[1 : self.tree.size].reshape(-1, 4).T + 1e-12
         sums, whole = variances.sum(axis=0), self.variances[: self.tree.size].copy()
         for nodes in self.inner:
             children, family = self.tree.children(nodes), sums[self.tree.first[nodes] >> 2]
             whole[children] += (self.variances[children] / family) ** 2 * (whole[nodes] - family)
-        above = whole[self.tree.parents(np.arange(0, self.tree.size, 4))]
-        return (sums / 4 + (HAAR @ variances / sums) ** 2 * (above - sums))[:, 1:]
+        above = whole[self.tree.parents(np.arange(1, self.tree.size, 4))]
+        return sums / 4 + (HAAR @ variances / sums) ** 2 * (above - sums)
 
     def weigh(self, mix):
         """For a mix of the workloads, set each node's ``cost`` and ``price``.

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from truth import HAAR
 
-from geodp.mechanisms.auto.quadtree import turned_quarters
-from geodp.mechanisms.auto.survey import FINISH
+from geodp.inference.learned.quadtree_index import quarters_under
+from geodp.mechanisms.auto.descent import FINISH
 
 BATCH = 2048
 _HAAR = torch.tensor(HAAR.T, dtype=torch.float32)
@@ -141,12 +141,12 @@ class Inside(Student):
     widths = (33, 32, 24, 5)
 
     def observe(self, rng, outcome):
-        features, leaves, turn = _asked(outcome, "inside")
-        truth, epsilon = outcome.survey.case[:2]
+        features, leaves, symmetry = _asked(outcome, "inside")
+        truth, epsilon = outcome.descent.case[:2]
         scale = outcome.counts[leaves] + 0.5
         some, weights = _drawn(rng, outcome.straight[leaves] * scale**2, 2000)
         places, scale = outcome.place[leaves[some]], scale[some]
-        quarters = truth.counts[truth.children[places, turned_quarters(turn[some])]] * epsilon
+        quarters = truth.counts[truth.children[places, quarters_under(symmetry[some])]] * epsilon
         facts = [quarters / scale, 1 - 0.5 / scale, truth.cut[places] * (epsilon / scale) ** 2]
         self.remember(np.vstack([features[:, some], weights, *facts]))
 

@@ -21,7 +21,7 @@ from simulation import Case, Outcome
 from students import STUDENTS, sampled
 from truth import random_truth
 
-from geodp.mechanisms.auto.network import WEIGHTS
+from geodp.inference.learned.network import WEIGHTS
 
 RULE_STEPS = 150
 
@@ -50,7 +50,7 @@ def gather(rng, students, truth, by_rule):
     outcomes = [usual := Outcome(Noted(case, networks, by_rule), smooth)]
     usual.weigh(mix := mix / usual.errors)
     if by_rule:
-        for examples in imitations(rng, usual.survey):
+        for examples in imitations(rng, usual.descent):
             students["move"].remember(examples)
     for attempt in range(0 if by_rule or smooth else 3):
         other, examples = comparisons(rng, usual, mix)

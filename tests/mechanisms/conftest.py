@@ -5,6 +5,7 @@ import pytest
 
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
+from geodp.inference.estimators import estimate
 from geodp.mechanisms import as_mechanism
 from geodp.mechanisms.base import Hints
 from geodp.trusted.calibration import Calibration
@@ -33,7 +34,7 @@ def tree_of(rng):
         queryable = MapQueryable(TableTally(table), lattice, calibration, Noise(rng.bytes))
         mechanism, hints = as_mechanism(mechanism), Hints(lattice, gaussian, True, **hints)
         mechanism.check(hints)
-        return mechanism.build(queryable, hints)
+        return estimate(mechanism.measure(queryable, hints), lattice)
 
     return run
 
@@ -44,11 +45,11 @@ def map_of(tree_of):
 
     def run(mechanism, table, *arguments, **hints):
         tree = tree_of(mechanism, table, *arguments, **hints)
-        estimate = np.zeros(np.shape(table))
+        grid = np.zeros(np.shape(table))
         for (x0, y0, x1, y1), count in zip(
             tree.rects[tree.leaves].tolist(), tree.counts[tree.leaves], strict=True
         ):
-            estimate[y0:y1, x0:x1] = count / ((x1 - x0) * (y1 - y0))
-        return estimate
+            grid[y0:y1, x0:x1] = count / ((x1 - x0) * (y1 - y0))
+        return grid
 
     return run

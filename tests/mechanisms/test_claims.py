@@ -7,10 +7,11 @@ import pytest
 
 import geodp
 from geodp import linear
+from geodp.geometry.hilbert import hilbert_order
+from geodp.inference.buckets import merged_edges
+from geodp.inference.estimators import estimate
 from geodp.linear.workloads import sample_boxes
 from geodp.mechanisms.buckets.greedy_h import Level, greedy_fractions
-from geodp.mechanisms.buckets.hilbert import hilbert_order
-from geodp.mechanisms.buckets.noise_first import merged_edges
 from geodp.mechanisms.dense import box_sums
 from geodp.mechanisms.trees.hierarchy import best_branching
 
@@ -188,7 +189,8 @@ def test_structure_first_wins_on_long_ranges(error_of):
 
 def test_partitions_are_fine_only_where_points_are(queryable_of, rng):
     queryable = queryable_of(rng.integers(1 << 14, size=(3000, 2)), depth=20, strength=5)
-    tree = geodp.Partitions().build(queryable, geodp.mechanisms.base.Hints(queryable.lattice))
+    measured = geodp.Partitions().measure(queryable, geodp.mechanisms.base.Hints(queryable.lattice))
+    tree = estimate(measured, queryable.lattice)
     lines = np.unique(tree.rects[:, 0])
     assert np.count_nonzero(lines <= 1 << 14) > 20
     assert np.count_nonzero(lines > 1 << 14) <= 1

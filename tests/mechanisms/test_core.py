@@ -3,6 +3,7 @@ import pytest
 
 import geodp
 from geodp.domain.budget import WHOLE
+from geodp.inference.estimators import estimate
 from geodp.mechanisms import as_mechanism
 from geodp.mechanisms.base import Hints
 from geodp.sample import BOUNDS, city_trips
@@ -26,7 +27,7 @@ class Scales(Noise):
 def run(mechanism, queryable, **hints):
     hints = Hints(queryable.lattice, **hints)
     mechanism.check(hints)
-    return mechanism.build(queryable, hints)
+    return estimate(mechanism.measure(queryable, hints), queryable.lattice)
 
 
 @pytest.mark.parametrize("name", CORE)

@@ -6,6 +6,7 @@ import pytest
 
 import geodp
 from geodp.domain.budget import WHOLE
+from geodp.inference.estimators import estimate
 from geodp.linear.workloads import sample_boxes
 from geodp.mechanisms import CLASS_NAMES, as_mechanism
 from geodp.mechanisms.base import Hints
@@ -24,7 +25,7 @@ def test_extremes_give_a_sound_tree_and_spend_the_budget(name, gaussian, queryab
     for points, depth, strength in [(0, 2, 1), (9, 0, 1), (9, 1, 1e-6), (9, 2, 1e9), (900, 26, 1)]:
         queryable = queryable_of([(0, 0)] * points, depth, strength, gaussian)
         hints = Hints(queryable.lattice, gaussian, depth_given=depth < 26, max_cells=100)
-        tree = as_mechanism(name).build(queryable, hints)
+        tree = estimate(as_mechanism(name).measure(queryable, hints), queryable.lattice)
         check_tree(tree, queryable.lattice)
         assert len(tree.leaves) <= 100
         assert queryable.remaining(np.flatnonzero(queryable.is_leaf)).max() < WHOLE / 1000

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from geodp.mechanisms.auto.network import trained
+from geodp.inference.learned.network import trained
 
 DEPTH = 12
 
@@ -24,8 +24,8 @@ def points(rng):
 def test_the_training_loss_predicts_the_error_of_real_boxes(script, points, seeded_build, rng):
     truth, simulation = script("truth"), script("simulation")
     known = truth.Truth(*truth.occupied(points, DEPTH), DEPTH, [truth.Boxes(0.02, 0.1, 0)])
-    survey = simulation.Simulated(simulation.Case(known, 0.5, seed=1), trained())
-    predicted = np.sqrt(simulation.Outcome(survey, smooth=True).errors[0]) / 0.5
+    descent = simulation.Simulated(simulation.Case(known, 0.5, seed=1), trained())
+    predicted = np.sqrt(simulation.Outcome(descent, smooth=True).errors[0]) / 0.5
 
     x, y = points.real.copy(), points.imag.copy()
     corners = rng.uniform(-0.05, 0.95, (3000, 2))

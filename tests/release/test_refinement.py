@@ -39,7 +39,9 @@ def test_a_mask_moves_mass_only_nearby(random_tree, release_of, dense):
 
 def test_a_prior_keeps_counts_from_going_negative(random_tree, release_of, dense, rng):
     plain = random_tree(aligned=True, rounds=4)
-    tree = Tree.of(plain.rects, plain.shape, plain.counts * 5, plain.variances * 9, plain.doubts)
+    tree = Tree.of(
+        plain.rects, plain.shape, plain.counts * 5, plain.variances * 9, plain.within_cell_variances
+    )
     prior = Prior.of_grid(release_of(tree).lattice, dense(tree) * rng.exponential(size=(64, 64)))
     shaped = prior.applied(tree, 9999)
     assert len(shaped.leaves) > len(tree.leaves)

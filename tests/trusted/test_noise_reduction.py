@@ -14,8 +14,8 @@ STEP = WHOLE // 10
 def test_two_looks_are_as_good_as_one_for_their_summed_price(gaussian, queryable_of):
     queryable = queryable_of([(0, 0)] * 500, depth=8, strength=0.25, gaussian=gaussian)
     cells, looks = queryable.split(ROOT, 256, 256).cells, NoiseReduction(queryable, STEP)
-    looks.look(cells, np.full(len(cells), 3))
-    answers = looks.look(cells, np.full(len(cells), 5))
+    looks.measure(cells, np.full(len(cells), 3))
+    answers = looks.measure(cells, np.full(len(cells), 5))
     full = (queryable.rects[cells, :2] == 0).all(axis=1)
     expected = 1 / (0.8 * 0.25**2) if gaussian else stats.dlaplace.var(0.8 * 0.25)
     assert answers[~full].var() == pytest.approx(expected, rel=0.05)
@@ -27,11 +27,11 @@ def test_two_looks_are_as_good_as_one_for_their_summed_price(gaussian, queryable
 def test_children_start_afresh_with_what_is_left(gaussian, queryable_of):
     queryable = queryable_of([(0, 0), (0, 1), (9, 9)], strength=10**4, gaussian=gaussian)
     looks = NoiseReduction(queryable, STEP)
-    assert looks.look(ROOT, np.array([4])).tolist() == [3]
+    assert looks.measure(ROOT, np.array([4])).tolist() == [3]
     cells = queryable.split(ROOT, 2, 2).cells
     with pytest.raises(geodp.BudgetError):
-        looks.look(cells, np.array([6, 6, 6, 7]))
-    assert looks.look(cells, np.array([6, 6, 6, 6])).tolist() == [2, 0, 0, 1]
+        looks.measure(cells, np.array([6, 6, 6, 7]))
+    assert looks.measure(cells, np.array([6, 6, 6, 6])).tolist() == [2, 0, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -42,5 +42,5 @@ def test_overlaps_refunds_and_overflows_are_refused(cells, steps, queryable_of):
     queryable = queryable_of([(1, 1)])
     queryable.split(ROOT, 2, 1)
     with pytest.raises(ValueError, match=r"distinct leaves|positive number"):
-        NoiseReduction(queryable, STEP).look(np.array(cells), np.array(steps))
+        NoiseReduction(queryable, STEP).measure(np.array(cells), np.array(steps))
     assert np.all(queryable.remaining([1, 2]) == WHOLE)

@@ -56,7 +56,7 @@ def test_an_overspending_mechanism_is_refused():
     class Greedy(Mechanism):
         name = "greedy"
 
-        def build(self, queryable, hints):
+        def measure(self, queryable, hints):
             queryable.measure(ROOT, WHOLE // 2)
             queryable.measure(queryable.split(ROOT, 2, 2).cells, WHOLE // 2 + 1)
 

@@ -82,7 +82,7 @@ def _packed(tree: Tree, shades: Tree) -> bytes:
     insets = np.abs(tree.rects - tree.rects[parents]).T
     counts = _rounded(tree.counts * is_leaf, 0)
     drawn = _rounded(shades.counts * is_leaf, 16)
-    errors = _rounded(tree.variances, 13), _rounded(tree.doubts, 13)
+    errors = _rounded(tree.variances, 13), _rounded(tree.within_cell_variances, 13)
     words = np.array([np.diff(parents, prepend=0), *insets, counts, drawn, *errors], "<i4")
     return words.view(np.uint8).reshape(len(words), -1, 4).swapaxes(1, 2).tobytes()
 

@@ -7,12 +7,11 @@ import numpy as np
 
 from geodp.domain import checks
 from geodp.domain.arrays import Ints
-from geodp.inference.least_squares import least_squares
-from geodp.mechanisms.base import Hints
+from geodp.domain.measurements import Measurements
+from geodp.geometry.hilbert import hilbert_order
+from geodp.mechanisms.base import Hints, for_least_squares
 from geodp.mechanisms.buckets.greedy_h import Level, greedy_fractions
-from geodp.mechanisms.buckets.hilbert import hilbert_order
 from geodp.mechanisms.dense import DenseMechanism, grid_boxes, share_left
-from geodp.release.tree import Tree
 from geodp.trusted.baselines.buckets import DEVIATION_RANGE, even_blocks
 from geodp.trusted.baselines.histogram import Histogram
 from geodp.trusted.queryable import ROOT, MapQueryable
@@ -21,7 +20,7 @@ _MOST_BOXES = 512
 _STEPS = 40  # Shares are rounded to this many, as each needs its own table of noise.
 # Chosen for the least error on real point sets.
 _PRICE = 1.4  # Of a bucket, in standard deviations of its count.
-_LUCK = 2.4  # Of a block, in noise scales. With much less, even an empty map would crumble.
+_PENALTY = 2.4  # Per block, in noise scales. With much less, noise alone would split empty areas.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,13 +48,15 @@ class Dawa(DenseMechanism):
     def __post_init__(self) -> None:
         checks.number("partition_share", self.partition_share, 0.01, 0.99)
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         queryable, side, order = histogram.queryable, histogram.side, hilbert_order(histogram.side)
         share = share_left(queryable, self.partition_share)
         price = _PRICE * math.sqrt(queryable.calibration.variance(share_left(queryable) - share))
-        # More blocks have more chances of lucky noise, which a price on each makes up for.
-        luck = _LUCK * DEVIATION_RANGE / queryable.calibration.pure_epsilon(share)
-        levels = _levels(order, side, even_blocks(histogram, order, int(price), int(luck), share))
+        # The least of many noisy costs is biased low, which a penalty on each block offsets.
+        penalty = _PENALTY * DEVIATION_RANGE / queryable.calibration.pure_epsilon(share)
+        levels = _levels(
+            order, side, even_blocks(histogram, order, int(price), int(penalty), share)
+        )
         fractions = greedy_fractions(levels, grid_boxes(hints, side, _MOST_BOXES), hints.gaussian)
 
         cells, step = ROOT, share_left(queryable) // _STEPS
@@ -66,9 +67,7 @@ class Dawa(DenseMechanism):
             queryable.measure(cells[shares > 0], shares[shares > 0])
             if below:
                 cells = _halve(queryable, cells[split], below.rects * (hints.lattice.side // side))
-        return least_squares(
-            queryable.rects, queryable.parents, queryable.answers, self.non_negative
-        )
+        return for_least_squares(queryable, non_negative=self.non_negative)
 
 
 def _levels(order: Ints, side: int, lengths: Ints) -> list[Level]:

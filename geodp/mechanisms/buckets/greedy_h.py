@@ -53,10 +53,10 @@ def greedy_fractions(levels: list[Level], boxes: Ints, gaussian: bool) -> list[F
         exposure = crossings.covers + np.bincount(crossings.nodes, parts**2, len(split))
 
         # The paper discounts what the children share at depth, as ancestors will serve for it too.
-        joint, trust = summed**2 * exposure[split], 2 ** (-depth / 2)
-        hoped = trust * joint + (1 - trust) * (weights[0::2] + weights[1::2])
+        joint, discount = summed**2 * exposure[split], 2 ** (-depth / 2)
+        discounted = discount * joint + (1 - discount) * (weights[0::2] + weights[1::2])
         apart, gain = error[0::2] + error[1::2], own / (rest + own * summed)
-        best = np.argmin((apart - gain * hoped) / rest, axis=0), np.arange(len(summed))
+        best = np.argmin((apart - gain * discounted) / rest, axis=0), np.arange(len(summed))
         error, variance, chosen = exposure.copy(), np.ones(len(split)), np.ones(len(split))
         error[split] = ((apart - gain * joint) / rest)[best]
         variance[split] = (summed / (rest + own * summed))[best]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from geodp.domain import checks
-from geodp.inference.dense_errors import CHECK_FRACTION, checked_tree
+from geodp.domain.measurements import Measurements, ProductAnswers
+from geodp.geometry.hilbert import hilbert_order
 from geodp.mechanisms.base import Hints
-from geodp.mechanisms.buckets.hilbert import hilbert_order
+from geodp.mechanisms.bias_check import CHECK_FRACTION, with_bias_check
 from geodp.mechanisms.dense import DenseMechanism, share_left, signal
-from geodp.release.tree import Tree
 from geodp.trusted.baselines.buckets import even_edges
 from geodp.trusted.baselines.histogram import MOST_POINTS, Histogram
 from geodp.trusted.baselines.linear import measure_product
@@ -50,7 +50,7 @@ class StructureFirst(DenseMechanism):
         if self.cap is not None:
             checks.whole_number("cap", self.cap, 1, MOST_POINTS)
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         queryable, order = histogram.queryable, hilbert_order(histogram.side)
         usual = min(math.ceil(math.sqrt(signal(queryable)) / 4), 100)
         buckets = min(int(self.buckets or usual), len(order))
@@ -60,7 +60,6 @@ class StructureFirst(DenseMechanism):
 
         members = np.zeros((buckets, len(order)), np.int64)
         members[np.repeat(np.arange(buckets), lengths), order] = 1
-        sums, _ = measure_product(
-            histogram, members, [[1]], share_left(queryable, 1 - CHECK_FRACTION)
-        )
-        return checked_tree(queryable, (sums / lengths @ members).reshape(histogram.side, -1))
+        one, share = np.ones((1, 1), np.int64), share_left(queryable, 1 - CHECK_FRACTION)
+        sums = ProductAnswers(members, one, *measure_product(histogram, members, one, share))
+        return with_bias_check(histogram, sums, "bucket_means")

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from geodp.domain import checks
-from geodp.inference.least_squares import least_squares
-from geodp.mechanisms.base import Hints, Mechanism
+from geodp.domain.measurements import Measurements
+from geodp.mechanisms.base import Hints, Mechanism, for_least_squares
 from geodp.mechanisms.dense import signal
-from geodp.release.tree import Tree
 from geodp.trusted.queryable import ROOT, MapQueryable
 
 
@@ -32,7 +31,7 @@ class AdaptiveGrid(Mechanism):
     def __post_init__(self) -> None:
         checks.number("first_share", self.first_share, 0.01, 0.99)
 
-    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+    def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
         epsilon = queryable.calibration.epsilon
         side = max(10, math.ceil(math.sqrt(signal(queryable) / 10) / 4))
         side = min(side, max(hints.max_side // 4, 1))
@@ -45,6 +44,4 @@ class AdaptiveGrid(Mechanism):
             sides = np.maximum(np.floor(sides * math.sqrt(hints.max_cells / cells)), 1)
         fine = queryable.split(coarse.cells, sides, sides).cells
         queryable.measure(fine, queryable.remaining(fine))
-        return least_squares(
-            queryable.rects, queryable.parents, queryable.answers, self.non_negative
-        )
+        return for_least_squares(queryable, non_negative=self.non_negative)

@@ -3,10 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from geodp.inference.least_squares import least_squares
+from geodp.domain.measurements import Measurements, NodeCounts
 from geodp.mechanisms.base import Hints, Mechanism
 from geodp.mechanisms.dense import power_of_two, signal
-from geodp.release.tree import Tree
 from geodp.trusted.queryable import ROOT, MapQueryable
 
 
@@ -24,10 +23,12 @@ class Identity(Mechanism):
     def check(self, hints: Hints) -> None:
         hints.check_lattice()
 
-    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+    def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
         side = hints.lattice.side
         if not hints.depth_given:
             side = power_of_two(math.sqrt(signal(queryable)), 1 << hints.max_depth)
         share = queryable.remaining()
         answers = queryable.measure(queryable.split(ROOT, side, side).cells, share)
-        return least_squares(queryable.rects, queryable.parents, [answers])
+        return Measurements(
+            NodeCounts.of(queryable.rects, queryable.parents, [answers]), "least_squares"
+        )

@@ -1,16 +1,15 @@
 """Private partitions: a grid whose lines follow the data along each axis."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from geodp.domain import checks
 from geodp.domain.arrays import Ints
-from geodp.inference.least_squares import least_squares
-from geodp.mechanisms.base import Hints, Mechanism
+from geodp.domain.measurements import Measurements
+from geodp.mechanisms.base import Hints, Mechanism, for_least_squares
 from geodp.mechanisms.dense import share_left, signal
-from geodp.release.tree import Tree
 from geodp.trusted.baselines.histogram import MOST_POINTS
 from geodp.trusted.baselines.segments import private_segments
 from geodp.trusted.queryable import ROOT, MapQueryable
@@ -18,7 +17,7 @@ from geodp.trusted.queryable import ROOT, MapQueryable
 _MOST_STRIPS = 1 << 14
 _MOST_SEGMENTS = 512
 _FALSE_CUT = 0.05
-_ALIKE = 4  # A segment closes where points are dense, so all its cells err the same way.
+_WITHIN_CELL_FACTOR = 4  # Segments end where points are dense, so errors in cells add up.
 _HALVINGS_PER_LEVEL = 4
 
 
@@ -45,7 +44,7 @@ class Partitions(Mechanism):
     def __post_init__(self) -> None:
         checks.number("partition_share", self.partition_share, 0.01, 0.99)
 
-    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+    def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
         most = min(_MOST_SEGMENTS, hints.max_side)
         wanted = min(math.sqrt(signal(queryable)), most)
         strips = min(hints.lattice.side, _MOST_STRIPS)
@@ -69,10 +68,9 @@ class Partitions(Mechanism):
             for axis in (0, 1) * len(level):
                 cells = _halve(queryable, cells, axis, lines[axis])
             queryable.measure(cells, share)
-        tree = least_squares(
-            queryable.rects, queryable.parents, queryable.answers, self.non_negative
+        return for_least_squares(
+            queryable, non_negative=self.non_negative, within_cell_factor=_WITHIN_CELL_FACTOR
         )
-        return replace(tree, doubts=_ALIKE * tree.doubts)
 
 
 def _halve(queryable: MapQueryable, cells: Ints, axis: int, lines: Ints) -> Ints:

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 
 from geodp.domain import checks
-from geodp.inference.least_squares import least_squares
-from geodp.mechanisms.base import Hints, Mechanism
+from geodp.domain.measurements import Measurements
+from geodp.mechanisms.base import Hints, Mechanism, for_least_squares
 from geodp.mechanisms.dense import signal
-from geodp.release.tree import Tree
 from geodp.trusted.queryable import ROOT, MapQueryable
 
 
@@ -36,10 +35,8 @@ class UniformGrid(Mechanism):
     def check(self, hints: Hints) -> None:
         hints.check_side(min(self.side or 1, hints.lattice.side), "Choose a smaller side.")
 
-    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+    def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
         side = self.side or min(max(round(math.sqrt(signal(queryable) / 10)), 1), hints.max_side)
         cells = queryable.split(ROOT, side, side).cells
         queryable.measure(cells, queryable.remaining(cells))
-        return least_squares(
-            queryable.rects, queryable.parents, queryable.answers, self.non_negative
-        )
+        return for_least_squares(queryable, non_negative=self.non_negative)

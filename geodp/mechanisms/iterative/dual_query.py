@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from geodp.domain import checks
-from geodp.inference.dense_errors import CHECK_FRACTION, checked_tree
+from geodp.domain.measurements import Measurements, SyntheticPoints
 from geodp.linear.workloads import public_generator
 from geodp.mechanisms.base import Hints
+from geodp.mechanisms.bias_check import CHECK_FRACTION, with_bias_check
 from geodp.mechanisms.dense import DenseMechanism, box_factors, grid_boxes, share_left, signal
-from geodp.release.tree import Tree
 from geodp.trusted.baselines.choices import LARGEST_GUESS, choose_wrong_guess
 from geodp.trusted.baselines.histogram import Histogram
 
@@ -47,7 +47,7 @@ class DualQuery(DenseMechanism):
         if self.rounds is not None:
             checks.whole_number("rounds", self.rounds, 1, _MOST_ROUNDS)
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         queryable, side, samples = histogram.queryable, histogram.side, int(self.samples)
         total, boxes = queryable.noisy_total(), grid_boxes(hints, side, _MOST_BOXES)
         usual = min(
@@ -57,7 +57,8 @@ class DualQuery(DenseMechanism):
         costs = np.arange(1.0, rounds + 1) ** (2 if hints.gaussian else 1)
         spare = share_left(queryable, 1 - CHECK_FRACTION) // samples - rounds
         y, x = (factor.astype(float) for factor in box_factors(boxes, side))
-        points, covered, ties = np.zeros((side, side)), np.zeros(len(boxes)), public_generator()
+        points, covered = np.zeros((side, side), np.int64), np.zeros(len(boxes))
+        ties = public_generator()
         for placed, share in enumerate(1 + int(spare * part) for part in costs / costs.sum()):
             guesses = np.minimum(covered * total / max(placed, 1), LARGEST_GUESS).astype(np.int64)
             drawn = [choose_wrong_guess(histogram, boxes, guesses, share) for _ in range(samples)]
@@ -66,4 +67,4 @@ class DualQuery(DenseMechanism):
             row, column = divmod(ties.choice(np.flatnonzero(votes == votes.max())), side)
             points[row, column] += 1
             covered += y[:, row] * x[:, column]
-        return checked_tree(queryable, points * total / rounds)
+        return with_bias_check(histogram, SyntheticPoints(points, total), "scaled_points")

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from geodp.domain import checks
-from geodp.domain.arrays import Floats, Ints
-from geodp.inference.dense_errors import CHECK_FRACTION, checked_tree
+from geodp.domain.measurements import Measurements, PairedAnswers
+from geodp.inference.multiplicative_weights import MultiplicativeWeights
 from geodp.mechanisms.base import Hints
+from geodp.mechanisms.bias_check import CHECK_FRACTION, with_bias_check
 from geodp.mechanisms.dense import (
     DenseMechanism,
     box_factors,
@@ -17,7 +18,6 @@ from geodp.mechanisms.dense import (
     share_left,
     signal,
 )
-from geodp.release.tree import Tree
 from geodp.trusted.baselines.choices import LARGEST_GUESS, choose_wrong_guess
 from geodp.trusted.baselines.histogram import Histogram
 from geodp.trusted.baselines.linear import measure_pairs
@@ -48,34 +48,20 @@ class Mwem(DenseMechanism):
         if self.rounds is not None:
             checks.whole_number("rounds", self.rounds, 1, _MOST_ROUNDS)
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         queryable, side = histogram.queryable, histogram.side
         total, boxes = queryable.noisy_total(), grid_boxes(hints, side, _MOST_BOXES)
         usual = min(math.ceil(12 * (signal(queryable) / 1000) ** 0.355), 140, 2 * side**2)
         rounds = int(self.rounds or usual)
         share = share_left(queryable, 1 - CHECK_FRACTION) // (2 * rounds)
-        counts, measured = np.full((side, side), total / side**2), []
+        weights, asked, noisy = MultiplicativeWeights(side, total), [], []
         for _ in range(rounds):
-            guesses = np.rint(np.minimum(box_sums(counts, boxes), LARGEST_GUESS)).astype(np.int64)
+            sums = np.minimum(box_sums(weights.counts, boxes), LARGEST_GUESS)
+            guesses = np.rint(sums).astype(np.int64)
             box = boxes[choose_wrong_guess(histogram, boxes, guesses, share)[0]]
-            answer, variance = measure_pairs(histogram, *box_factors(box[None], side), share)
-            measured.append((box, min(max(float(answer[0]), 0), total)))
-            _reweight(counts, measured[::-1] + measured[1:], math.sqrt(variance) / 2 + 0.1)
-        return checked_tree(queryable, counts)
-
-
-def _reweight(counts: Floats, measured: list[tuple[Ints, float]], damping: float) -> None:
-    """Scale each box in turn until its odds against the rest of the map are those measured."""
-    total = held = counts.sum()
-    for (x0, y0, x1, y1), answer in measured:
-        cells = counts[y0:y1, x0:x1]
-        inside = cells.sum()
-        guess = min(inside * total / held, total)
-        factor = (answer + damping) / (guess + damping)
-        factor *= (total - guess + damping) / (max(total - answer, 0) + damping)
-        cells *= factor
-        held += inside * (factor - 1)
-        if not total / 16 < held < total * 16:
-            counts *= total / counts.sum()
-            held = total
-    counts *= total / counts.sum()
+            (answer,), variance = measure_pairs(histogram, *box_factors(box[None], side), share)
+            weights.update(box, answer, variance)
+            asked.append(box)
+            noisy.append(answer)
+        answers = PairedAnswers(*box_factors(np.array(asked), side), np.array(noisy), variance)
+        return with_bias_check(histogram, answers, "multiplicative_weights", total=total)

@@ -8,10 +8,10 @@ import numpy as np
 
 from geodp.domain import checks
 from geodp.domain.errors import GeodpError
-from geodp.inference.dense_errors import CHECK_FRACTION, checked_tree
+from geodp.domain.measurements import Measurements, SyntheticPoints
 from geodp.mechanisms.base import Hints
+from geodp.mechanisms.bias_check import CHECK_FRACTION, with_bias_check
 from geodp.mechanisms.dense import DenseMechanism, box_factors, grid_boxes, share_left, signal
-from geodp.release.tree import Tree
 from geodp.trusted.baselines.choices import LARGEST_GUESS, choose_best_guesses
 from geodp.trusted.baselines.histogram import Histogram
 
@@ -51,13 +51,13 @@ class Net(DenseMechanism):
                 f"{_most_points(side)} points on {side} x {side} cells. Give fewer, or --depth 1."
             )
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         queryable, side = histogram.queryable, histogram.side
         usual = _most_points(side, min(signal(queryable) / 4, _MOST_DATABASES))
         points = int(self.points or usual)
         placed = np.array(list(combinations_with_replacement(range(side**2), points)))
         databases = np.sum(placed[:, :, None] == np.arange(side**2), axis=1)
-        databases = databases * (min(queryable.noisy_total(), LARGEST_GUESS / 2) / points)
+        total = min(queryable.noisy_total(), LARGEST_GUESS / 2)
         if hints.workload is None:
             spans = list(combinations(range(side + 1), 2))
             boxes = np.array([(x0, y0, x1, y1) for x0, x1 in spans for y0, y1 in spans])
@@ -65,10 +65,11 @@ class Net(DenseMechanism):
             boxes = grid_boxes(hints, side, side**4)
         y, x = box_factors(boxes, side)
         queries = (y[:, :, None] * x[:, None, :]).reshape(len(boxes), -1)
-        guesses = np.rint(databases @ queries.T).astype(np.int64)
+        guesses = np.rint(databases * (total / points) @ queries.T).astype(np.int64)
         share = share_left(queryable, 1 - CHECK_FRACTION)
         chosen = databases[choose_best_guesses(histogram, boxes, guesses, share)]
-        return checked_tree(queryable, chosen.reshape(side, side))
+        synthetic = SyntheticPoints(chosen.reshape(side, side), total)
+        return with_bias_check(histogram, synthetic, "scaled_points")
 
 
 def _most_points(side: int, databases: float = _MOST_DATABASES) -> int:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from geodp.domain import checks
-from geodp.inference.dense_errors import CHECK_FRACTION
+from geodp.domain.measurements import Measurements
 from geodp.linear.strategies import cosines, rounded
 from geodp.mechanisms.base import Hints
+from geodp.mechanisms.bias_check import CHECK_FRACTION
 from geodp.mechanisms.dense import DenseMechanism, share_left
-from geodp.mechanisms.linear.strategy import answer_through
-from geodp.release.tree import Tree
+from geodp.mechanisms.linear.strategy import measure_strategy
 from geodp.trusted.baselines.choices import LARGEST_GUESS, choose_cutoff
 from geodp.trusted.baselines.histogram import Histogram
 
@@ -35,7 +35,7 @@ class Efpa(DenseMechanism):
     def __post_init__(self) -> None:
         checks.number("choice_share", self.choice_share, 0.01, 0.9)
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         queryable, waves = histogram.queryable, cosines(histogram.side)
         queryable.noisy_total()
         calibration, share = queryable.calibration, share_left(queryable, self.choice_share)
@@ -49,4 +49,4 @@ class Efpa(DenseMechanism):
         costs = np.minimum(noise, LARGEST_GUESS).astype(np.int64)
         basis = rounded(waves)
         kept = basis[: choose_cutoff(histogram, basis, costs, share)]
-        return answer_through(histogram, kept, kept)
+        return measure_strategy(histogram, kept, kept)

@@ -6,18 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from geodp.domain import checks
-from geodp.domain.arrays import Bools, Floats
-from geodp.inference.dense_errors import CHECK_FRACTION, checked_tree
-from geodp.inference.least_squares import fit_to_sums
+from geodp.domain.measurements import Measurements, ProductAnswers
 from geodp.linear.strategies import walsh
 from geodp.mechanisms.base import Hints
+from geodp.mechanisms.bias_check import CHECK_FRACTION, with_bias_check
 from geodp.mechanisms.dense import DenseMechanism, power_of_two, share_left, signal
-from geodp.release.tree import Tree
 from geodp.trusted.baselines.histogram import Histogram
 from geodp.trusted.baselines.linear import measure_product
 from geodp.trusted.queryable import MapQueryable
-
-_STEPS = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +43,7 @@ class Fourier(DenseMechanism):
         side = super().side(queryable, hints)
         return side if hints.depth_given or self.order is not None else _affordable(queryable, side)
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         queryable, side = histogram.queryable, histogram.side
         queryable.noisy_total()
         if self.order is None:
@@ -57,10 +53,10 @@ class Fourier(DenseMechanism):
             bits = np.bitwise_count(np.arange(side))
             keep = bits[:, None] + bits <= self.order
         signs, share = walsh(side), share_left(queryable, 1 - CHECK_FRACTION)
-        answers, _ = measure_product(histogram, signs, signs, share, keep)
-        return checked_tree(
-            queryable, _nearest_table(signs / math.sqrt(side), keep, answers / side)
+        answers = ProductAnswers(
+            signs, signs, *measure_product(histogram, signs, signs, share, keep), keep
         )
+        return with_bias_check(histogram, answers, "nearest_table")
 
 
 def _affordable(queryable: MapQueryable, most: int) -> int:
@@ -68,18 +64,3 @@ def _affordable(queryable: MapQueryable, most: int) -> int:
     if queryable.calibration.gaussian:
         return power_of_two(math.sqrt(signal(queryable) / 10), most)
     return power_of_two(math.cbrt(signal(queryable)), most)
-
-
-def _nearest_table(basis: Floats, keep: Bools, answers: Floats) -> Floats:
-    """Project in turn onto the tables with those coefficients and onto the non-negative ones."""
-    table: Floats = np.zeros(keep.shape)
-    total = np.array([max(answers[0] * len(keep), 0)])
-    for _ in range(_STEPS):
-        coefficients = basis @ table @ basis
-        coefficients[keep] = answers
-        fitting, previous = (basis @ coefficients @ basis).ravel(), table
-        table = fit_to_sums(fitting, np.ones(keep.size), np.array([0]), total, non_negative=True)
-        table = table.reshape(keep.shape)
-        if np.allclose(table, previous):
-            break
-    return table

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from geodp.domain import checks
+from geodp.domain.measurements import Measurements
 from geodp.linear.strategies import cosines, rounded
 from geodp.mechanisms.base import Hints
 from geodp.mechanisms.dense import DenseMechanism, signal
-from geodp.mechanisms.linear.strategy import answer_through
-from geodp.release.tree import Tree
+from geodp.mechanisms.linear.strategy import measure_strategy
 from geodp.trusted.baselines.histogram import Histogram
 
 
@@ -32,10 +32,10 @@ class Fpa(DenseMechanism):
         if self.frequencies is not None:
             checks.whole_number("frequencies", self.frequencies, 1, self.largest_side)
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         usual = affordable_rank(histogram)
         basis = rounded(cosines(histogram.side)[: int(self.frequencies or usual)])
-        return answer_through(histogram, basis, basis)
+        return measure_strategy(histogram, basis, basis)
 
 
 def affordable_rank(histogram: Histogram) -> int:

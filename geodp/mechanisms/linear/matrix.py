@@ -11,12 +11,12 @@ from geodp import linear
 from geodp.domain import checks
 from geodp.domain.arrays import Ints
 from geodp.domain.errors import GeodpError
-from geodp.inference.dense_errors import CHECK_FRACTION, checked_tree
+from geodp.domain.measurements import Measurements, PairedAnswers
 from geodp.linear.forms import explicit
 from geodp.mechanisms.base import Hints
+from geodp.mechanisms.bias_check import CHECK_FRACTION, with_bias_check
 from geodp.mechanisms.dense import DenseMechanism, box_factors, grid_boxes, share_left
-from geodp.mechanisms.linear.strategy import answer_through
-from geodp.release.tree import Tree
+from geodp.mechanisms.linear.strategy import measure_strategy
 from geodp.trusted.baselines.histogram import Histogram
 from geodp.trusted.baselines.linear import measure_pairs
 from geodp.trusted.queryable import MapQueryable
@@ -69,15 +69,15 @@ class Matrix(DenseMechanism):
             return super().side(queryable, hints)
         return _own_strategy(self.strategy)[0]
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         if not isinstance(self.strategy, str):
-            return answer_through(histogram, *_own_strategy(self.strategy)[1:])
+            return measure_strategy(histogram, *_own_strategy(self.strategy)[1:])
         if self.strategy == "workload":
-            return _answer_directly(histogram, grid_boxes(hints, histogram.side, _MOST_BOXES))
+            return _measure_boxes(histogram, grid_boxes(hints, histogram.side, _MOST_BOXES))
         boxes = b""
         if hints.workload is not None:
             boxes = grid_boxes(hints, histogram.side, _MOST_BOXES).tobytes()
-        return answer_through(histogram, *_optimised(histogram.side, boxes, hints.gaussian))
+        return measure_strategy(histogram, *_optimised(histogram.side, boxes, hints.gaussian))
 
 
 @lru_cache(maxsize=8)
@@ -90,16 +90,13 @@ def _optimised(side: int, boxes: bytes, gaussian: bool) -> tuple[Ints, Ints]:
     return linear.rounded(strategy.y), linear.rounded(strategy.x)
 
 
-def _answer_directly(histogram: Histogram, boxes: Ints) -> Tree:
-    """The evenest table that fits noisy counts of the boxes, and of the whole grid."""
+def _measure_boxes(histogram: Histogram, boxes: Ints) -> Measurements:
+    """Noisy counts of the boxes and of the whole grid."""
     queryable, side = histogram.queryable, histogram.side
     queryable.noisy_total()
     factors = box_factors(np.r_[boxes, [[0, 0, side, side]]], side)
-    answers, _ = measure_pairs(histogram, *factors, share_left(queryable, 1 - CHECK_FRACTION))
-    y, x = (factor.astype(float) for factor in factors)
-    overlaps = (y @ y.T) * (x @ x.T)
-    weights = np.linalg.solve(overlaps + 1e-6 * np.eye(len(y)), answers)
-    return checked_tree(queryable, y.T * weights @ x)
+    noisy = measure_pairs(histogram, *factors, share_left(queryable, 1 - CHECK_FRACTION))
+    return with_bias_check(histogram, PairedAnswers(*factors, *noisy), "least_norm")
 
 
 def _own_strategy(strategy: Any) -> tuple[int, Ints, Ints]:

@@ -6,13 +6,13 @@ import numpy as np
 
 from geodp.domain import checks
 from geodp.domain.arrays import Ints
+from geodp.domain.measurements import Measurements
 from geodp.linear.strategies import rounded
 from geodp.linear.workloads import public_generator
 from geodp.mechanisms.base import Hints
 from geodp.mechanisms.dense import DenseMechanism, box_factors, grid_boxes
 from geodp.mechanisms.linear.fpa import affordable_rank
-from geodp.mechanisms.linear.strategy import answer_through
-from geodp.release.tree import Tree
+from geodp.mechanisms.linear.strategy import measure_strategy
 from geodp.trusted.baselines.histogram import Histogram
 
 _MOST_BOXES = 4096
@@ -40,11 +40,11 @@ class Projection(DenseMechanism):
         if self.rank is not None:
             checks.whole_number("rank", self.rank, 1, self.largest_side)
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         usual, side = affordable_rank(histogram), histogram.side
         y, x = box_factors(grid_boxes(hints, side, _MOST_BOXES), side)
         rank = min(int(self.rank or usual), side)
-        return answer_through(histogram, _projected(y, rank), _projected(x, rank))
+        return measure_strategy(histogram, _projected(y, rank), _projected(x, rank))
 
 
 def _projected(queries: Ints, rank: int) -> Ints:

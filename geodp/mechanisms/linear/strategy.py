@@ -1,27 +1,31 @@
 """Measuring a linear strategy, which several mechanisms end with."""
 
 from geodp.domain.arrays import Ints
-from geodp.inference.dense_errors import CHECK_FRACTION, checked_tree, linear_tree
+from geodp.domain.measurements import Measurements, ProductAnswers
 from geodp.linear.forms import Kronecker
 from geodp.linear.spectrum import Spectrum
+from geodp.mechanisms.bias_check import CHECK_FRACTION, with_bias_check
 from geodp.mechanisms.dense import share_left
-from geodp.release.tree import Tree
 from geodp.trusted.baselines.histogram import Histogram
 from geodp.trusted.baselines.linear import measure_product
 
 
-def answer_through(histogram: Histogram, y: Ints, x: Ints) -> Tree:
-    """The matrix mechanism: measure ``y ⊗ x`` with the rest of the budget, and invert it.
+def measure_strategy(
+    histogram: Histogram, y: Ints, x: Ints, is_complete: bool = False
+) -> Measurements:
+    """The matrix mechanism: measure ``y ⊗ x`` with the rest of the budget.
 
     A strategy that leaves part of the grid undetermined is biased, so it pays for a check.
+    ``is_complete`` says that it is known to determine every cell.
     """
-    queryable, side, strategy = histogram.queryable, histogram.side, Kronecker(y, x)
-    spectrum = Spectrum.of([strategy])
-    unbiased = spectrum.values.all()
-    share = share_left(queryable, 1 if unbiased else 1 - CHECK_FRACTION)
-    answers, variance = measure_product(histogram, y, x, share)
-    gathered = strategy.y.T @ answers.reshape(len(y), len(x)) @ strategy.x
-    counts = spectrum.solve(gathered).reshape(side, side)
+    unbiased = is_complete or _has_full_rank(y, x)
+    share = share_left(histogram.queryable, 1 if unbiased else 1 - CHECK_FRACTION)
+    answers = ProductAnswers(y, x, *measure_product(histogram, y, x, share))
     if unbiased:
-        return linear_tree(queryable.lattice, counts, spectrum, variance)
-    return checked_tree(queryable, counts)
+        return Measurements(answers, "pseudoinverse")
+    return with_bias_check(histogram, answers, "pseudoinverse")
+
+
+def _has_full_rank(y: Ints, x: Ints) -> bool:
+    enough = len(y) >= y.shape[1] and len(x) >= x.shape[1]
+    return enough and bool(Spectrum.of([Kronecker(y, x)]).values.all())

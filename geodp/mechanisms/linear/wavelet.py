@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from geodp.domain.measurements import Measurements
 from geodp.linear.strategies import haar
 from geodp.mechanisms.base import Hints
 from geodp.mechanisms.dense import DenseMechanism
-from geodp.mechanisms.linear.strategy import answer_through
-from geodp.release.tree import Tree
+from geodp.mechanisms.linear.strategy import measure_strategy
 from geodp.trusted.baselines.histogram import Histogram
 
 
@@ -23,6 +23,6 @@ class Wavelet(DenseMechanism):
     usual_side = 512
     points_per_cell = 3
 
-    def build_on(self, histogram: Histogram, hints: Hints) -> Tree:
+    def measure_grid(self, histogram: Histogram, hints: Hints) -> Measurements:
         transform = haar(histogram.side)
-        return answer_through(histogram, transform, transform)
+        return measure_strategy(histogram, transform, transform, is_complete=True)

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 
 from geodp.domain import checks
-from geodp.inference.least_squares import least_squares
-from geodp.mechanisms.base import Hints, Mechanism
+from geodp.domain.measurements import Measurements
+from geodp.mechanisms.base import Hints, Mechanism, for_least_squares
 from geodp.mechanisms.dense import share_left, signal
-from geodp.release.tree import Tree
 from geodp.trusted.queryable import ROOT, MapQueryable
 
 _POINTS_PER_CELL = 1
@@ -40,7 +39,7 @@ class Hierarchy(Mechanism):
     def check(self, hints: Hints) -> None:
         hints.check_lattice()
 
-    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+    def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
         side = hints.lattice.side
         if not hints.depth_given:
             side = min(math.ceil(math.sqrt(signal(queryable) / _POINTS_PER_CELL)), hints.max_side)
@@ -52,9 +51,7 @@ class Hierarchy(Mechanism):
         for parts in [branching] * (levels - 1) + [last]:
             cells = queryable.split(cells, parts, parts).cells
             queryable.measure(cells, share)
-        return least_squares(
-            queryable.rects, queryable.parents, queryable.answers, self.non_negative
-        )
+        return for_least_squares(queryable, non_negative=self.non_negative)
 
 
 def best_branching(side: int) -> int:

@@ -6,9 +6,9 @@ import numpy as np
 
 from geodp.domain import checks
 from geodp.domain.arrays import Ints
+from geodp.domain.measurements import Measurements
 from geodp.mechanisms.base import Hints
 from geodp.mechanisms.trees.levels import LevelledTree
-from geodp.release.tree import Tree
 from geodp.trusted.baselines.medians import private_medians
 from geodp.trusted.queryable import ROOT, MapQueryable
 
@@ -43,7 +43,7 @@ class KdTree(LevelledTree):
     def check(self, hints: Hints) -> None:
         hints.check_side(1 << self.levels(hints, _USUAL_HEIGHT), "Lower the height.")
 
-    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+    def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
         height, available = self.levels(hints, _USUAL_HEIGHT), int(queryable.remaining()[0])
         cuts = 2 * min(int(self.median_levels), height)
         per_cut = int(available * self.median_share / max(cuts, 1))
@@ -56,7 +56,7 @@ class KdTree(LevelledTree):
             else:
                 cells = queryable.split(cells, 2, 2).cells
         queryable.measure(cells, queryable.remaining(cells))
-        return self.estimate(queryable)
+        return self.measurements(queryable)
 
 
 def _halve(queryable: MapQueryable, cells: Ints, axis: int, share: int) -> Ints:

@@ -8,9 +8,8 @@ import numpy as np
 from geodp.domain import checks
 from geodp.domain.errors import GeodpError
 from geodp.domain.limits import MAX_DEPTH
-from geodp.inference.least_squares import least_squares
-from geodp.mechanisms.base import Hints, Mechanism
-from geodp.release.tree import Tree
+from geodp.domain.measurements import Measurements
+from geodp.mechanisms.base import Hints, Mechanism, for_least_squares
 from geodp.trusted.queryable import MapQueryable
 
 
@@ -78,8 +77,8 @@ class LevelledTree(Mechanism):
         upper = [int(available * weight) for weight in weights[:-1] / weights.sum()]
         return [*upper, available - sum(upper)]
 
-    def estimate(self, queryable: MapQueryable) -> Tree:
+    def measurements(self, queryable: MapQueryable) -> Measurements:
         prune = 32 / max(queryable.calibration.epsilon, 1) if self.prune is None else self.prune
-        return least_squares(
-            queryable.rects, queryable.parents, queryable.answers, self.non_negative, prune or None
+        return for_least_squares(
+            queryable, non_negative=self.non_negative, prune_below=prune or None
         )

@@ -6,9 +6,8 @@ import numpy as np
 
 from geodp.domain import checks
 from geodp.domain.errors import GeodpError
-from geodp.inference.least_squares import least_squares
-from geodp.mechanisms.base import Hints, Mechanism
-from geodp.release.tree import Tree
+from geodp.domain.measurements import Measurements
+from geodp.mechanisms.base import Hints, Mechanism, for_least_squares
 from geodp.trusted.baselines.privtree import grow_privtree
 from geodp.trusted.queryable import MapQueryable
 
@@ -39,11 +38,9 @@ class PrivTree(Mechanism):
                 "without --delta, or the mechanism auto."
             )
 
-    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+    def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
         share = round(int(queryable.remaining()[0]) * self.tree_share)
         grow_privtree(queryable, share, hints.max_cells)
         leaves = np.flatnonzero(queryable.is_leaf)
         queryable.measure(leaves, queryable.remaining(leaves))
-        return least_squares(
-            queryable.rects, queryable.parents, queryable.answers, self.non_negative
-        )
+        return for_least_squares(queryable, non_negative=self.non_negative)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from geodp.domain import checks
+from geodp.domain.measurements import Measurements
 from geodp.mechanisms.base import Hints
 from geodp.mechanisms.trees.levels import LevelledTree
-from geodp.release.tree import Tree
 from geodp.trusted.queryable import ROOT, MapQueryable
 
 _USUAL_HEIGHT = 10
@@ -39,7 +39,7 @@ class Quadtree(LevelledTree):
         if self.stop_below is None:
             hints.check_side(1 << height, "Lower the height, or set stop_below.")
 
-    def build(self, queryable: MapQueryable, hints: Hints) -> Tree:
+    def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
         height = self.levels(hints, _USUAL_HEIGHT)
         cells, leaves = ROOT, 1
         for share in self.level_shares(height, int(queryable.remaining()[0]))[:-1]:
@@ -52,4 +52,4 @@ class Quadtree(LevelledTree):
             cells = queryable.split(cells, 2, 2).cells
         cells = np.flatnonzero(queryable.is_leaf)
         queryable.measure(cells, queryable.remaining(cells))
-        return self.estimate(queryable)
+        return self.measurements(queryable)

@@ -69,7 +69,7 @@ def _walk(
     child_count: Ints,
     counts: Floats,
     variances: Floats,
-    doubts: Floats,
+    within_cell_variances: Floats,
     points: Floats,
     starts: Ints,
     sums: Floats,
@@ -106,7 +106,7 @@ def _walk(
             if len(parts):
                 parts[node] = part
             total += part * counts[node]
-            error += part * (1 - part) * np.float64(doubts[node])
+            error += part * (1 - part) * np.float64(within_cell_variances[node])
             add_child(families, depth, np.float64(variances[node]), part)
             node += 1
         sums[polygon], errors[polygon] = total, error + families[0, 2]

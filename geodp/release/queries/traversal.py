@@ -101,7 +101,7 @@ def arrays_of(tree: Tree) -> tuple[Rects, Ints, Ints, Floats, Floats, Floats]:
         shape.child_count,
         tree.counts,
         tree.variances,
-        tree.doubts,
+        tree.within_cell_variances,
     )
 
 
@@ -139,7 +139,7 @@ def _walk(
     child_count: Ints,
     counts: Floats,
     variances: Floats,
-    doubts: Floats,
+    within_cell_variances: Floats,
     starts: Ints,
     steps: Ints,
     table: Floats,
@@ -168,7 +168,10 @@ def _walk(
                 width = max(x1 - max(west, x0), 0.0) + max(min(east, x1) - x0, 0.0)
             height = max(min(north, y1) - max(south, y0), 0.0)
             share = width * height / ((x1 - x0) * (y1 - y0))
-            count, own = share * counts[node], share * (1 - share) * np.float64(doubts[node])
+            count, own = (
+                share * counts[node],
+                share * (1 - share) * np.float64(within_cell_variances[node]),
+            )
             if child_count[node] and share > 0 and (width < x1 - x0 or height < y1 - y0):
                 axis = int(height < y1 - y0)
                 low, high, first, last = (y0, y1, south, north) if axis else (x0, x1, west, east)

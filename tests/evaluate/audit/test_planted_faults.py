@@ -13,8 +13,7 @@ from geodp.builder import pipeline
 from geodp.domain.budget import WHOLE
 from geodp.evaluate.audit import membership_game, noise_is_fresh, replay_audit
 from geodp.geometry.partition import Partition
-from geodp.inference.least_squares import least_squares
-from geodp.mechanisms.base import Mechanism
+from geodp.mechanisms.base import Mechanism, for_least_squares
 from geodp.mechanisms.trees import privtree
 from geodp.trusted import census as take_census
 from geodp.trusted import noise as gates
@@ -121,9 +120,9 @@ def test_overlapping_cells_charged_as_disjoint(monkeypatch):
     class Twice(Mechanism):
         name = "twice"
 
-        def build(self, queryable, hints):
+        def measure(self, queryable, hints):
             queryable.measure([0, 0], WHOLE)
-            return least_squares(queryable.rects, queryable.parents, queryable.answers)
+            return for_least_squares(queryable)
 
     monkeypatch.setattr(Partition, "leaves", lambda _, cells: np.asarray(cells))
     assert caught("privacy loss", Twice())

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from geodp.mechanisms.auto.setting import query_level
+from geodp.mechanisms.auto import query_level
 
 UNIT = {"bounds": (0, 0, 1, 1), "crs": "EPSG:3857", "unit": "row", "depth": 16}
 

@@ -2,30 +2,25 @@
 
 The tree is the full quadtree over the grid. Its model gives each node an error of its own, of
 some variance per node, which is found here in one of two ways: from a linear strategy's known
-noise, or, where a mechanism is biased, from a second opinion.
+noise, or, where a mechanism is biased, by comparison with a coarse map that is not.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
+from geodp.domain.measurements import NodeCounts
 from geodp.geometry.zorder import z_cell
 from geodp.inference.least_squares import least_squares
-from geodp.inference.within_cell_variance import leaf_doubts
+from geodp.inference.within_cell_variance import within_cell_variance
 from geodp.linear.spectrum import Spectrum
 from geodp.linear.workloads import ranges, sample_boxes
-from geodp.mechanisms.dense import power_of_two, share_left
 from geodp.release.tree import Shape, Tree
-from geodp.trusted.queryable import ROOT, MapQueryable
-
-CHECK_FRACTION = 0.1
-"""The part of the budget that a biased mechanism keeps back for :func:`checked_tree`."""
 
 _BOXES = 600
-_ALIKE = 2  # Neighbours' biases tend to add up, where the model has them cancel.
+_CORRELATION = 2  # Neighbours' biases tend to add up, where the model has them cancel.
 
 
 def linear_tree(lattice: Lattice, counts: Floats, spectrum: Spectrum, variance: float) -> Tree:
@@ -50,39 +45,32 @@ def linear_tree(lattice: Lattice, counts: Floats, spectrum: Spectrum, variance: 
     return _grid_tree(lattice, counts, list(levels * variance), np.zeros_like(counts))
 
 
-def checked_tree(queryable: MapQueryable, counts: Floats) -> Tree:
-    """The tree for a biased estimate. The rest of the budget buys a coarse map to check it by.
+def checked_tree(lattice: Lattice, counts: Floats, bias_check: NodeCounts) -> Tree:
+    """The tree for a biased estimate, whose error is judged from a coarse, unbiased map.
 
-    The check is an adaptive grid, and changes no count. Where it resolves a node, the node's error
-    is how far the two maps disagree; inside its cells, the doubt about those is added.
+    That map changes no count. Where it resolves a node, the node's error is how far the two maps
+    disagree; inside its cells, their within-cell variance is added.
     """
-    side, total, share = len(counts), queryable.noisy_total(), share_left(queryable, 0.4)
-    epsilon = math.sqrt(2 / queryable.calibration.variance(share))
-    first = power_of_two(math.sqrt(total * epsilon / 20), side)
-    coarse = queryable.measure(queryable.split(ROOT, first, first).cells, share)
-    wanted = np.clip(coarse.counts * epsilon / 2, 1, (side // first) ** 2)
-    sides = 1 << np.rint(np.log2(wanted) / 2).astype(np.int64)
-    fine = queryable.split(coarse.cells, sides, sides).cells
-    queryable.measure(fine, queryable.remaining(fine))
-    check = least_squares(queryable.rects, queryable.parents, queryable.answers, non_negative=True)
-
-    squares = check.rects[check.leaves] // (queryable.lattice.side // side)
+    side, check = len(counts), least_squares(bias_check, non_negative=True)
+    squares = check.rects[check.leaves] // (lattice.side // side)
     widths, leaf = np.zeros((2, side, side), np.int64)
     for width in np.unique(squares[:, 2] - squares[:, 0]):
         same, steps = squares[:, 2] - squares[:, 0] == width, np.arange(width)
         cells = squares[same, 1, None, None] + steps[:, None], squares[same, 0, None, None] + steps
         widths[cells], leaf[cells] = width, check.leaves[same, None, None]
     noise = check.variances[leaf].astype(float)
-    doubts = check.doubts[leaf] / widths**2
-    variances = [_ALIKE * each for each in _disagreement(check.counts[leaf] / widths**2 - counts)]
+    within = check.within_cell_variances[leaf] / widths**2
+    variances = [
+        _CORRELATION * each for each in _disagreement(check.counts[leaf] / widths**2 - counts)
+    ]
     for level in range(1, len(variances)):
         step = side >> level
         inside = widths[::step, ::step] > step
         variances[level] += np.where(
-            inside, doubts[::step, ::step] * step**2, noise[::step, ::step]
+            inside, within[::step, ::step] * step**2, noise[::step, ::step]
         )
     variances[0] += check.variances[0]
-    return _grid_tree(queryable.lattice, counts, variances, doubts)
+    return _grid_tree(lattice, counts, variances, within)
 
 
 def smoothed_tree(lattice: Lattice, counts: Floats, noisy: Floats, variance: float) -> Tree:
@@ -108,7 +96,7 @@ def _disagreement(gaps: Floats) -> list[Floats]:
 
 
 def _grid_tree(
-    lattice: Lattice, counts: Floats, variances: Sequence[Floats], least_doubts: Floats
+    lattice: Lattice, counts: Floats, variances: Sequence[Floats], least_within: Floats
 ) -> Tree:
     rects, spread = [], []
     for level, variance in enumerate(variances):
@@ -118,6 +106,6 @@ def _grid_tree(
     nodes, noise = np.concatenate(rects).astype(np.int32), np.concatenate(spread) + 1e-12
     shape = Shape((np.arange(len(nodes), dtype=np.int32) - 1) // 4)
     sums = shape.summed(counts[row, column])
-    doubts = leaf_doubts(nodes, sums, noise)
-    doubts[shape.is_leaf] = np.maximum(doubts[shape.is_leaf], least_doubts[row, column])
-    return Tree.of(nodes, shape, sums, noise, doubts)
+    within = within_cell_variance(nodes, sums, noise)
+    within[shape.is_leaf] = np.maximum(within[shape.is_leaf], least_within[row, column])
+    return Tree.of(nodes, shape, sums, noise, within)

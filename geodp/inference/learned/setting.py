@@ -9,12 +9,10 @@ from geodp.domain.arrays import Floats, Ints
 STEPS = 256
 """The budget of each location, in the steps by which it is spent."""
 
-_WIDEST_HINT = 2.0
-
 
 @dataclass(frozen=True)
 class Setting:
-    """Counts are in *noise units*: a look that takes the whole budget has variance 2.
+    """Counts are in *noise units*: a count that takes the whole budget has variance 2.
 
     Attributes
     ----------
@@ -33,24 +31,18 @@ class Setting:
     gaussian: bool
     query_level: float | None = None
 
+    @classmethod
+    def of(
+        cls, depth: int, total: float, total_variance: float, point: float, gaussian: bool
+    ) -> "Setting":
+        """From a noisy total and its variance in points."""
+        return cls(depth, total * point, max(total_variance * point**2, 2), point, gaussian)
+
     def variance(self, steps: Ints) -> Floats:
         return 2 * (STEPS / steps) ** (1 if self.gaussian else 2)
 
-    def features(self, thrift: float = 1) -> Floats:
-        """A column that describes the build, as if the budget were ``thrift`` times smaller."""
-        size = np.log(np.clip(self.total / thrift, 10, 1e6)) / 3 - 3
-        point = np.log(np.clip(self.point / thrift, 0.003, 3)) / 2 + 1
+    def features(self, coarsening: float = 1) -> Floats:
+        """A column that describes the build, as if the budget were ``coarsening`` times smaller."""
+        size = np.log(np.clip(self.total / coarsening, 10, 1e6)) / 3 - 3
+        point = np.log(np.clip(self.point / coarsening, 0.003, 3)) / 2 + 1
         return np.array([[size], [point], [self.gaussian], [min(self.depth, 14) / 3 - 4]])
-
-
-def query_level(workload: Floats | None, depth: int) -> float | None:
-    """The typical level of a workload's rectangles; none if they come in all sizes.
-
-    Only sizes matter. Every location has a budget of its own, so nothing is saved by neglecting
-    the places that will not be asked about.
-    """
-    if workload is None:
-        return None
-    sides = np.maximum(workload[:, 2:] - workload[:, :2], 1)
-    levels = depth - np.log2(sides).mean(axis=1)
-    return float(np.clip(levels.mean(), 1.3, 13)) if levels.std() <= _WIDEST_HINT else None

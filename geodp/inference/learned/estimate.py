@@ -7,32 +7,66 @@ as the budget grows. Only noisy counts are read.
 import numpy as np
 
 from geodp.domain.arrays import Floats, Ints
-from geodp.mechanisms.auto.network import apply, logged, squash, stack
-from geodp.mechanisms.auto.quadtree import ROOT, batches, upright
-from geodp.mechanisms.auto.survey import Survey
+from geodp.domain.axes.lattice import Lattice
+from geodp.domain.limits import MAX_CELLS
+from geodp.domain.measurements import QuadtreeCounts
+from geodp.geometry.partition import Partition
+from geodp.inference.learned.network import Networks, apply, logged, squash, stack, trained
+from geodp.inference.learned.quadtree_index import ROOT, QuadtreeIndex, batches, canonical_symmetry
+from geodp.inference.learned.setting import Setting
+from geodp.inference.within_cell_variance import within_cell_variance
+from geodp.release.tree import Shape, Tree
+
+# The networks' variances are right on average over maps. Intervals must also hold on the odd map,
+# and for the rare box that holds a few points where the noise hid them.
+_VARIANCE_MARGIN, _WITHIN_CELL_MARGIN, _HIDDEN_CLUMP = 2.3, 4.0, 3.0
 
 _WORTH_SMOOTHING = (1.0, 2.0)
 """The count from which a leaf is quartered, and from which those quarters are."""
 
 
-class Estimate:
+def learned_tree(lattice: Lattice, measured: QuadtreeCounts, max_cells: int) -> Tree:
+    """The estimate in points, on the measured cells and finer ones, up to ``max_cells``."""
+    point, partition = measured.epsilon, Partition(*measured.nodes)
+    facts = measured.total, measured.total_variance, point, measured.gaussian
+    tree, setting = (
+        QuadtreeIndex(partition, min(max_cells, MAX_CELLS)),
+        Setting.of(lattice.depth, *facts),
+    )
+    estimate = LearnedEstimate(tree, measured.counts, measured.steps, setting, trained())
+    estimate.run()
+    estimate.smooth()
+    rects, nodes = partition.rects, slice(tree.size)
+    counts = estimate.counts[nodes] / point
+    variances = estimate.variances[nodes] * (_VARIANCE_MARGIN / point**2)
+    within = estimate.within_cell_variances[nodes] * _WITHIN_CELL_MARGIN + _HIDDEN_CLUMP
+    within, finest = within / point**2, tree.level[nodes] == lattice.depth
+    within[finest] = within_cell_variance(rects[finest], counts[finest], variances[finest])
+    return Tree.of(rects, Shape(partition.parents), counts, variances, within)
+
+
+class LearnedEstimate:
     """Counts for every node, in noise units: non-negative, and adding up.
 
     Attributes
     ----------
-    counts, variances, doubts
-        As in :class:`~geodp.release.tree.Tree`. Doubts are not set at the lattice's own cells.
+    counts, variances, within_cell_variances
+        As in :class:`~geodp.release.tree.Tree`. The last are not set at the lattice's own cells.
     plain, plain_variances
-        Least squares from the looks within each node.
+        Least squares from the noisy counts within each node.
     local, local_variances
         The same, with the upward network's corrections.
     """
 
-    def __init__(self, survey: Survey) -> None:
-        self.tree, self.setting, self.networks = survey.tree, survey.setting, survey.networks
-        steps = survey.steps[: self.tree.size]
-        self.precision = (steps > 0) / self.setting.variance(np.maximum(steps, 1))
-        self._weighted = self.precision * survey.seen[: self.tree.size]
+    def __init__(
+        self, tree: QuadtreeIndex, counts: Floats, steps: Ints, setting: Setting, networks: Networks
+    ) -> None:
+        """Take each node's noisy count in points, and the steps of budget that it cost."""
+        self.tree, self.setting, self.networks = tree, setting, networks
+        self._measured_nodes = tree.size
+        counts, steps = (np.pad(values[: tree.size], (0, 1)) for values in (counts, steps))
+        self.precision = (steps > 0) / setting.variance(np.maximum(steps, 1))
+        self._weighted = self.precision * (counts * setting.point)
         self.precision[ROOT] += 1 / self.setting.total_variance
         self._weighted[ROOT] += self.setting.total / self.setting.total_variance
         self.inner = self.tree.inner()
@@ -40,12 +74,12 @@ class Estimate:
         self.plain = self._weighted * self.plain_variances
         self._context = self._describe(self._least_squares())
         self.local, self.local_variances = self.plain.copy(), self.plain_variances.copy()
-        self.counts, self.variances, self.doubts = np.zeros((3, self.tree.capacity))
+        self.counts, self.variances, self.within_cell_variances = np.zeros((3, self.tree.capacity))
 
     def run(self) -> None:
         for level, nodes in reversed(list(enumerate(self.inner))):
             for part in batches(len(nodes)):
-                self._gather(nodes[part], level)
+                self._estimate_upward(nodes[part], level)
         self.counts[ROOT] = max(self.local[ROOT], 0)
         self.variances[ROOT] = self.local_variances[ROOT]
         for level, nodes in enumerate(self.inner):
@@ -56,7 +90,7 @@ class Estimate:
         return apply(self.networks[name], features)
 
     def _merged(self, nodes: Ints, below: Floats, variance: Floats) -> tuple[Floats, Floats]:
-        """The weighted mean of the nodes' own looks and their children's sum, and its variance."""
+        """The weighted mean of the nodes' own counts and their children's sum, and its variance."""
         merged = 1 / (self.precision[nodes] + 1 / variance)
         return merged * (self._weighted[nodes] + below / variance), merged
 
@@ -70,19 +104,25 @@ class Estimate:
                 whole, variance = self._merged(nodes, quarters.sum(axis=0), noise)
                 self.plain[nodes], self.plain_variances[nodes] = whole, variance
                 square = np.maximum(whole, 0) ** 2
-                trust = (square / (square + 6 * noise)) ** 2
+                reliability = (square / (square + 6 * noise)) ** 2
                 clumping = ((quarters**2).sum(axis=0) - noise) / (square + 1e-9) - 0.25
-                clumped = trust @ np.clip(clumping, -0.5, 1)
-                empty = trust @ (quarters < 0.02 * whole).mean(axis=0)
-                sums[level] += trust.sum(), clumped, empty, len(nodes), (quarters < 0).sum() / 4
+                clumped = reliability @ np.clip(clumping, -0.5, 1)
+                empty = reliability @ (quarters < 0.02 * whole).mean(axis=0)
+                sums[level] += (
+                    reliability.sum(),
+                    clumped,
+                    empty,
+                    len(nodes),
+                    (quarters < 0).sum() / 4,
+                )
         return sums
 
     def _describe(self, sums: Floats) -> Floats:
         """A column of features per level: its texture, the next one's, and that of all below."""
 
         def texture(sums: Floats) -> Floats:
-            trust, clumped, empty, families, negative = sums.T
-            shares = (np.array([clumped, empty]) + 0.4) / (trust + 2)
+            reliability, clumped, empty, families, negative = sums.T
+            shares = (np.array([clumped, empty]) + 0.4) / (reliability + 2)
             return np.vstack([shares * 5 - 1, (negative + 1) / (families + 4) * 8 - 2])
 
         levels = np.arange(len(sums) - 1)
@@ -100,11 +140,11 @@ class Estimate:
     def _corrections(self, nodes: Ints) -> Floats:
         return (self.plain[nodes] - self.local[nodes]) / np.sqrt(self.plain_variances[nodes])
 
-    def _gather(self, nodes: Ints, level: int) -> None:
+    def _estimate_upward(self, nodes: Ints, level: int) -> None:
         """Upward: estimate nodes from within. This is where empty areas lose their noise."""
         tree = self.tree
-        turn = upright(self.local[tree.children(nodes)])
-        children = tree.children(nodes, turn)
+        symmetry = canonical_symmetry(self.local[tree.children(nodes)])
+        children = tree.children(nodes, symmetry)
         quarters, variances = self.local[children], self.local_variances[children]
         below, noise = quarters.sum(axis=0), variances.sum(axis=0)
         mean, variance = self._merged(nodes, below, noise)
@@ -117,19 +157,21 @@ class Estimate:
             squash(self._corrections(children)) * 3,
             logged(variances / self.plain_variances[children]) * 2,
             tree.first[children] > 0,
-            squash(tree.per_cell(self.plain, tree.around(nodes, turn), level) * per_noise),
+            squash(tree.per_cell(self.plain, tree.around(nodes, symmetry), level) * per_noise),
             squash([*gaps, mean]),
             self.precision[nodes] * variance * 2,
             logged([variance / 10, self.plain_variances[nodes] / variance]),
             self._context[:, level, None],
-            *self._district(parents := tree.parents(nodes), level, per_noise),
-            *self._district(tree.parents(parents), level, per_noise),
+            *self._ancestor_features(parents := tree.parents(nodes), level, per_noise),
+            *self._ancestor_features(tree.parents(parents), level, per_noise),
         )
         shift, shrink = self.ask("up", features, nodes, mean, deviation)
         self.local[nodes] = mean + deviation * shift
         self.local_variances[nodes] = variance * np.exp(np.clip(shrink, -4, 2))
 
-    def _district(self, ancestors: Ints, level: int, per_noise: Floats) -> tuple[Floats, Floats]:
+    def _ancestor_features(
+        self, ancestors: Ints, level: int, per_noise: Floats
+    ) -> tuple[Floats, Floats]:
         """The density in ancestors and around them, and how well the first is known."""
         own = self.tree.per_cell(self.plain, ancestors, level)
         around = self.tree.per_cell(self.plain, self.tree.around(ancestors), level)
@@ -150,13 +192,13 @@ class Estimate:
 
     def _divide(self, nodes: Ints, level: int) -> tuple[Ints, Floats]:
         tree, whole = self.tree, self.counts[nodes]
-        turn = upright(self.counts[tree.children(nodes)])
-        children, ring = tree.children(nodes, turn), tree.ring(nodes, turn)
+        symmetry = canonical_symmetry(self.counts[tree.children(nodes)])
+        children, ring = tree.children(nodes, symmetry), tree.ring(nodes, symmetry)
         quarters, variances = self.counts[children], self.local_variances[children]
         noise, gap = variances.sum(axis=0), whole - self.local[children].sum(axis=0)
         deviation = np.sqrt(noise) / 2
         per_quarter = (1 / (whole / 4 + deviation)).astype(np.float32)
-        around = tree.per_cell(self.counts, tree.around(nodes, turn), level + 1)
+        around = tree.per_cell(self.counts, tree.around(nodes, symmetry), level + 1)
         features = stack(
             len(nodes),
             squash(quarters / deviation),
@@ -191,24 +233,28 @@ class Estimate:
                 leaves, full = leaves[full], full[full]
             if not len(leaves):
                 return
-            parts = [self._inspect(leaves[part]) for part in batches(len(leaves))]
-            turn, shares, doubts = (np.concatenate(p, axis=-1) for p in zip(*parts, strict=True))
+            parts = [self._predict_inside(leaves[part]) for part in batches(len(leaves))]
+            symmetry, shares, within = (
+                np.concatenate(p, axis=-1) for p in zip(*parts, strict=True)
+            )
             if not number:
-                self.doubts[leaves] = doubts
+                self.within_cell_variances[leaves] = within
             parents, shares = leaves[full], shares[:, full].astype(float)
             shares /= shares.sum(axis=0)
             new = tree.split(parents)
-            children = tree.children(parents, turn[full])
+            children = tree.children(parents, symmetry[full])
             self.counts[children] = shares * self.counts[parents]
-            self.variances[children] = self.doubts[children] = shares * self.doubts[parents]
+            self.variances[children] = self.within_cell_variances[children] = (
+                shares * self.within_cell_variances[parents]
+            )
             leaves = np.arange(new.start, new.stop)
 
-    def _inspect(self, leaves: Ints) -> tuple[Ints, Floats, Floats]:
-        """For each leaf a turn, the weights of its quarters in that turn, and its doubt."""
+    def _predict_inside(self, leaves: Ints) -> tuple[Ints, Floats, Floats]:
+        """Per leaf: a symmetry, its quarters' weights under that, its within-cell variance."""
         tree, level = self.tree, self.tree.level[leaves]
         sw, s, se, w, e, nw, n, ne = tree.per_cell(self.counts, tree.around(leaves), level)
-        turn = upright(np.array([sw + s + w, s + se + e, w + nw + n, e + n + ne]))
-        around, scale = tree.around(leaves, turn), self.counts[leaves] + 0.5
+        symmetry = canonical_symmetry(np.array([sw + s + w, s + se + e, w + nw + n, e + n + ne]))
+        around, scale = tree.around(leaves, symmetry), self.counts[leaves] + 0.5
         features = stack(
             len(leaves),
             squash(tree.per_cell(self.counts, around, level) * (2 / scale).astype("f4")) * 2 - 1,
@@ -217,10 +263,10 @@ class Estimate:
             squash(self.counts[leaves]) * 2 - 1,
             squash(self.counts[tree.parents(leaves)] / scale),
             logged(self.variances[leaves] / scale**2),
-            leaves >= len(self.plain),
+            leaves >= self._measured_nodes,
             self._context.take(level, axis=1),
         )
-        outputs = self.ask("inside", features, leaves, turn)
+        outputs = self.ask("inside", features, leaves, symmetry)
         weights = np.exp(outputs[:4] - outputs[:4].max(axis=0))
         # The network gives the variance of a cut at random, and f (1 - f) averages 1/6.
-        return turn, weights, 6 * scale**2 * np.exp(np.clip(outputs[4], -14, 6))
+        return symmetry, weights, 6 * scale**2 * np.exp(np.clip(outputs[4], -14, 6))

@@ -1,0 +1,1 @@
+"""The estimate that `auto` makes with small trained networks."""
