@@ -13,6 +13,7 @@ from geodp.domain.errors import spelled_as
 from geodp.domain.job import Job
 from geodp.domain.spelling import FLAGS
 from geodp.trusted.calibration import Calibration
+from geodp.trusted.curator import Curator
 from geodp.trusted.noise import Noise
 from geodp.trusted.queryable import MapQueryable
 
@@ -99,7 +100,10 @@ def cli(capsys):
 class BruteTally:
     """Counts by looking at every point, given as (column, row)."""
 
-    def __init__(self, cells):
+    row_weight = 1
+
+    def __init__(self, cells, lattice):
+        self.lattice = lattice
         self.x, self.y = np.asarray(cells, np.int64).reshape(-1, 2).T
 
     def count(self, rects):
@@ -109,12 +113,27 @@ class BruteTally:
 
 @pytest.fixture
 def queryable_of(rng):
-    """Make a curator over a few points, given as (column, row), with seeded noise."""
+    """Make a queryable over a few points, given as (column, row), with seeded noise."""
 
     def make(cells, depth=4, strength=1, gaussian=False, noise=None):
         lattice = Lattice(Bounds(0, 0, 1, 1), depth)
         calibration = Calibration(Fraction(strength), gaussian)
-        return MapQueryable(BruteTally(cells), lattice, calibration, noise or Noise(rng.bytes))
+        return MapQueryable(BruteTally(cells, lattice), calibration, noise or Noise(rng.bytes))
+
+    return make
+
+
+@pytest.fixture
+def curator_of(rng):
+    """Make a curator whose census is given, with seeded noise and no ledger."""
+
+    def make(census, noise=None, **options):
+        job = Job.from_options(bounds=(0, 0, 1, 1), **options)
+        curator = Curator(
+            {"lon": [], "lat": [], "id": []}, job, None, noise=noise or Noise(rng.bytes)
+        )
+        curator._census = census
+        return curator
 
     return make
 

@@ -1,24 +1,42 @@
-"""Hand-made inputs for the tests of gathering, and a slow way to the right answers."""
+"""Hand-made inputs for the tests of the census, and a slow way to the right answers."""
 
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from geodp.domain.axes.lattice import Lattice
+from geodp.domain.axes.product import Axes
 from geodp.domain.bounds import Bounds
+from geodp.domain.contribution import ContributionBound
 from geodp.domain.unit import Unit
+from geodp.engine.schedulers import open_runner
 from geodp.sources.rows import Part, Rows, Source
+from geodp.trusted.census import Census
 from geodp.trusted.scope import Scope
 
 PLANE = "EPSG:3857"
 ORIGIN = 1000.0
 
 
-def scope(depth, kind="row", per=None, **options):
+def scope(depth, kind="row", per=None, slices=None, zones=None, flows=False, **options):
     """A plane whose cells are one unit wide, with its corner at ``ORIGIN``."""
     bounds = Bounds(ORIGIN, ORIGIN, ORIGIN + 2**depth, ORIGIN + 2**depth)
-    return Scope(Lattice(bounds, depth, PLANE, False), Unit(kind=kind, per=per), **options)
+    axes = Axes(Lattice(bounds, depth, PLANE, False), slices, zones, flows)
+    return Scope(axes, Unit(kind=kind, per=per), **options)
+
+
+@contextmanager
+def take_census(points, where, scheduler=None, progress=False, expected=None):
+    with open_runner(scheduler, progress) as runner:
+        yield Census(runner, points.parts, where, expected and ContributionBound(expected))
+
+
+def views(census, limit=1):
+    """The exact counts of each slice, with that many rows of each person."""
+    table = census.table(ContributionBound(limit))
+    return [table.view(range(at, at + 1)) for at in range(table.axes.slice_count)]
 
 
 def rows_at(column, row, person=None, **columns):

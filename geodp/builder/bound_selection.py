@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from geodp.builder.contribution_histogram import Activity
+from geodp.builder.contribution_histogram import ContributionHistogram
 from geodp.domain.arrays import Ints
 from geodp.domain.budget import WHOLE
+from geodp.domain.contribution import Norm
 from geodp.domain.job.options import Protection
 from geodp.domain.limits import MAX_POINTS
 from geodp.release.density_map import DensityMap
-from geodp.trusted.accountant import Accountant
-from geodp.trusted.exact import Census
+from geodp.trusted.curator import Curator
 
 _STAGE = "limit per person"
 _POWERS = 1 << np.arange(MAX_POINTS.bit_length())
@@ -27,7 +27,7 @@ _BOX_MEAN, _BOX_SQUARE = 0.04, 0.005  # The mean and mean square of everyone's s
 
 
 @dataclass(frozen=True)
-class Limit:
+class ChosenLimit:
     """A limit, with estimates of the rows that it keeps and drops; None if nothing is known."""
 
     max_points: int = 1
@@ -50,9 +50,7 @@ class Limit:
         return DensityMap(manifest, trees, release.measurements)
 
 
-def choose_limit(
-    accountant: Accountant, census: Census, people: int, protection: Protection
-) -> Limit:
+def choose_limit(curator: Curator, people: int, protection: Protection) -> ChosenLimit:
     """Buy a histogram of people by their rows; pick the limit with the least predicted error.
 
     A lower limit means less noise, and a map that gives frequent visitors less than their
@@ -60,53 +58,49 @@ def choose_limit(
     """
     given, kept_only = protection.max_points, protection.kept_only
     marks = np.union1d(_POWERS, [given or 1])
-    share = round(
-        WHOLE * np.clip(_PILOT / max(people * accountant.calibration.epsilon, 1), 0.02, 0.2)
-    )
-    activity = _histogram(accountant, share, census, marks)
-    if activity.clear and not kept_only:
-        plans = itertools.product([given] if given else activity.limits, _FURTHER_SHARES)
-        _, share = min(plans, key=lambda plan: _error(accountant, activity, kept_only, *plan))
+    share = round(WHOLE * np.clip(_PILOT / max(people * curator.calibration.epsilon, 1), 0.02, 0.2))
+    histogram = _histogram(curator, share, marks)
+    if histogram.clear and not kept_only:
+        plans = itertools.product([given] if given else histogram.limits, _FURTHER_SHARES)
+        _, share = min(plans, key=lambda plan: _error(curator, histogram, kept_only, *plan))
         if share:
-            activity = activity.merged(_histogram(accountant, share, census, marks))
-    if not activity.clear:
-        return Limit(given or 1)
+            histogram = histogram.merged(_histogram(curator, share, marks))
+    if not histogram.clear:
+        return ChosenLimit(given or 1)
     limit = given or min(
-        activity.limits, key=lambda k: _error(accountant, activity, kept_only, k, 0)
+        histogram.limits, key=lambda k: _error(curator, histogram, kept_only, k, 0)
     )
-    variance = activity.dropped_variance(limit, activity.variance)
-    return Limit(limit, activity.kept(limit), activity.dropped(limit), variance)
+    variance = histogram.dropped_variance(limit, histogram.variance)
+    return ChosenLimit(limit, histogram.kept(limit), histogram.dropped(limit), variance)
 
 
-def _histogram(accountant: Accountant, share: int, census: Census, marks: Ints) -> Activity:
-    return Activity(
-        marks, accountant.people_by_rows(_STAGE, share, census, marks), _variance(accountant, share)
+def _histogram(curator: Curator, share: int, marks: Ints) -> ContributionHistogram:
+    return ContributionHistogram(
+        marks, curator.people_by_size(_STAGE, share, marks, Norm()), _variance(curator, share)
     )
 
 
-def _variance(accountant: Accountant, share: int) -> float:
+def _variance(curator: Curator, share: int) -> float:
     """Of one entry of the histogram, whose noise comes in small fractions of a person."""
-    return (1 if accountant.calibration.gaussian else 2) * float(
-        accountant.calibration.scale(share)
-    ) ** 2
+    return (1 if curator.calibration.gaussian else 2) * float(curator.calibration.scale(share)) ** 2
 
 
 def _error(
-    accountant: Accountant, activity: Activity, kept_only: bool, limit: int, share: int
+    curator: Curator, histogram: ContributionHistogram, kept_only: bool, limit: int, share: int
 ) -> float:
     """The predicted squared error of a box, in rows, if ``share`` more goes on the histogram."""
-    kept, dropped = activity.kept(limit), activity.dropped(limit)
+    kept, dropped = histogram.kept(limit), histogram.dropped(limit)
     factor = 1 if kept_only else 1 + dropped / kept
     for_map = replace(
-        accountant.calibration, strength=accountant.calibration.part(accountant.remaining - share)
+        curator.calibration, strength=curator.calibration.part(curator.remaining - share)
     )
     noise = _NOISE * kept * factor * (kept * for_map.epsilon / limit) ** _NOISE_POWER
-    rows, used = activity.marks, np.minimum(activity.marks, limit)
+    rows, used = histogram.marks, np.minimum(histogram.marks, limit)
     misweighted = np.abs(rows - factor * used)
     habits = (
-        _HABIT * activity.people @ misweighted**2 + (_DRIFT * activity.people @ misweighted) ** 2
+        _HABIT * histogram.people @ misweighted**2 + (_DRIFT * histogram.people @ misweighted) ** 2
     )
-    sampling = _BOX_MEAN * factor**2 * activity.people @ (used * (1 - used / rows))
-    precision = 1 / activity.variance + (1 / _variance(accountant, share) if share else 0)
-    total = dropped**2 if kept_only else activity.dropped_variance(limit, 1 / precision)
+    sampling = _BOX_MEAN * factor**2 * histogram.people @ (used * (1 - used / rows))
+    precision = 1 / histogram.variance + (1 / _variance(curator, share) if share else 0)
+    total = dropped**2 if kept_only else histogram.dropped_variance(limit, 1 / precision)
     return float(noise**2 + habits + sampling + _BOX_SQUARE * total)

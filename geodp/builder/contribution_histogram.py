@@ -14,17 +14,17 @@ _LOG_GUESSES, _LOG_STEP = np.linspace(-30, math.log(3 * _PLAIN), 400, retstep=Tr
 
 
 @dataclass(frozen=True)
-class Activity:
+class ContributionHistogram:
     """Noisy numbers of people at each mark, a number of rows, all with the same variance."""
 
     marks: Ints
     noisy: Floats
     variance: float
 
-    def merged(self, other: "Activity") -> "Activity":
+    def merged(self, other: "ContributionHistogram") -> "ContributionHistogram":
         weight = self.variance / (self.variance + other.variance)
         noisy = self.noisy + weight * (other.noisy - self.noisy)
-        return Activity(self.marks, noisy, self.variance * (1 - weight))
+        return ContributionHistogram(self.marks, noisy, self.variance * (1 - weight))
 
     @cached_property
     def _scores(self) -> Floats:
@@ -39,7 +39,10 @@ class Activity:
 
     @property
     def clear(self) -> bool:
-        """Whether there are people at all. A phantom costs more at high marks, so needs more."""
+        """Whether there are people at all.
+
+        Noise in a high bin adds many false rows, so such a bin needs stronger evidence.
+        """
         scores = self._scores[self._run]
         return bool(scores.sum() > len(scores) + 2 + 0.4 * self._run.stop)
 

@@ -11,8 +11,7 @@ from geodp.domain.budget import WHOLE
 from geodp.domain.errors import MisreadError
 from geodp.domain.manifest import FATES, Manifest
 from geodp.domain.unit import Unit
-from geodp.trusted.accountant import Accountant
-from geodp.trusted.exact import Census
+from geodp.trusted.curator import Curator
 
 # Each further look is taken only if the one before left the file's health in doubt.
 _SHARES = (WHOLE // 100, WHOLE // 25, WHOLE // 10)
@@ -39,7 +38,7 @@ _AMBIGUOUS = (
 )
 
 
-class Look(NamedTuple):
+class FirstLook(NamedTuple):
     """Noisy units by fate, their 95% margin, and the kept units as a count with its variance."""
 
     fates: dict[str, int]
@@ -47,7 +46,7 @@ class Look(NamedTuple):
     kept: tuple[Ints, Floats]
 
 
-def first_look(accountant: Accountant, census: Census, unit: Unit) -> Look:
+def first_look(curator: Curator, unit: Unit) -> FirstLook:
     """Count units by fate. Raise MisreadError if many are ambiguous, or next to none are kept.
 
     Units with no readable time belong to none of the declared periods, and every daily build would
@@ -55,9 +54,9 @@ def first_look(accountant: Accountant, census: Census, unit: Unit) -> Look:
     """
     for share in _SHARES:
         last = share == _SHARES[-1]
-        noisy = accountant.fates("first look", share, census, undated=last)
+        noisy = curator.fates("first look", share, undated=last)
         fates = dict(zip(FATES, noisy.tolist(), strict=True))
-        margin = partial(accountant.calibration.margin, share)
+        margin = partial(curator.calibration.margin, share)
         kept, cause = max(fates["kept"], 0), max(_CAUSES, key=fates.__getitem__)
         lost, alarm = fates[cause], margin(_FALSE_ALARM)
         if fates["ambiguous"] > alarm:
@@ -72,8 +71,8 @@ def first_look(accountant: Accountant, census: Census, unit: Unit) -> Look:
         clearly_kept = kept > (alarm if lost > alarm else margin(_FALSE_CALM))
         if clearly_kept and fates["ambiguous"] <= margin(_FALSE_SUSPICION):
             break
-    variance = np.array([accountant.calibration.variance(share)])
-    return Look(fates, round(margin(0.025)), (noisy[:1], variance))
+    variance = np.array([curator.calibration.variance(share)])
+    return FirstLook(fates, round(margin(0.025)), (noisy[:1], variance))
 
 
 def concerns(manifest: Manifest) -> Iterator[str]:

@@ -1,18 +1,19 @@
 """Bounds bought with budget: each privacy unit votes for one place on a world map."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from geodp.domain.answers import Answers
 from geodp.domain.arrays import Ints, Rects
 from geodp.domain.axes.lattice import Lattice
+from geodp.domain.axes.product import Axes
+from geodp.domain.axes.slices import Slices
 from geodp.domain.bounds import Bounds
 from geodp.domain.budget import WHOLE
+from geodp.domain.contribution import ContributionBound
 from geodp.domain.crs import LONLAT, transformer
 from geodp.domain.errors import MisreadError
-from geodp.trusted.accountant import Accountant
-from geodp.trusted.exact import Tally
+from geodp.domain.measure import Measure
+from geodp.trusted.curator import Curator
 from geodp.trusted.queryable import ROOT, MapQueryable
 
 _SIDE = 32
@@ -21,13 +22,15 @@ _SHARE = WHOLE // 10
 _FALSE_CELL = 1e-4  # The chance, per round, that some empty cell seems occupied.
 
 
-def find_bounds(accountant: Accountant, votes: Sequence[Tally], crs: str) -> Bounds:
-    """Bounds around the cells with clearly many votes, from tallies of one point per unit.
+def find_bounds(curator: Curator, slices: Slices | None) -> Bounds:
+    """Bounds around the cells with clearly many votes, from one point of each unit in the slices.
 
     A coarse world grid comes first. If a few of its cells hold the votes, a finer grid inside
     them narrows the bounds, unless it accounts for too few of their votes.
     """
-    queryable = next(accountant.queryables("bounds", _SHARE, votes, WORLD, max_points=1))
+    crs, one_point = curator.crs, ContributionBound(1)
+    curator.read(Axes(WORLD, slices), Measure(), expected=one_point)
+    queryable = curator.map("bounds", _SHARE, one_point)
     found = _vote(queryable, ROOT)
     if not len(found.cells):
         raise MisreadError(

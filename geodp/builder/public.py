@@ -1,13 +1,9 @@
 """The public inputs of a build: region, exclusions, prior and workload."""
 
-import filecmp
 import logging
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from geodp.builder.prior import PriorSource
 from geodp.builder.workload import Workload
@@ -29,17 +25,19 @@ log = logging.getLogger("geodp")
 
 _LEAST_SPARE = 1024
 
+IsInput = Callable[[Sequence[Any]], bool]
+
 
 class PublicInputs:
     """Read and checked before any budget is spent.
 
     Parameters
     ----------
-    private
-        The input as it was given, and the paths of its files. None of them may be used here.
+    is_input
+        Tells whether some objects or files are the private input, which may not be used here.
     """
 
-    def __init__(self, job: Job, crs: str, private: Sequence[Any] = ()) -> None:
+    def __init__(self, job: Job, crs: str, is_input: IsInput = lambda _: False) -> None:
         self._job, area, method = job, job.area, job.method
         hint = method.query_sizes if method.workload is None else method.workload
         given = {
@@ -52,8 +50,8 @@ class PublicInputs:
         bounds = None if area.private else area.bounds
         self._prior = None if method.prior is None else PriorSource(method.prior, job.reading, crs)
         if self._prior:
-            _refuse_private("prior", (method.prior, *self._prior.paths), private)
-        _refuse_private("workload", [hint] if hint is not None else [], private)
+            _refuse_private("prior", (method.prior, *self._prior.paths), is_input)
+        _refuse_private("workload", [hint] if hint is not None else [], is_input)
         self.mask: Mask | None = None
         if area.region is not None or area.exclude is not None:
             from geodp.geometry import mask
@@ -122,32 +120,9 @@ class PublicInputs:
         log.warning("Warning: %s It has no effect.", spelled(message))
 
 
-def _refuse_private(name: str, public: Sequence[Any], private: Sequence[Any]) -> None:
-    """Catch the same object, the same file and a copy of it. An excerpt cannot be recognised."""
-    by_size: dict[int, list[str]] = {}
-    for path in filter(_is_file, private if public else ()):
-        by_size.setdefault(os.path.getsize(path), []).append(path)
-    copies = (
-        filecmp.cmp(path, twin, shallow=False)
-        for path in filter(_is_file, public)
-        for twin in by_size.get(os.path.getsize(path), [])
-    )
-    if any(_is_same(one, other) for one in public for other in private) or any(copies):
+def _refuse_private(name: str, public: Sequence[Any], is_input: IsInput) -> None:
+    if is_input(public):
         raise GeodpError(
             f"--{name} holds the private input itself, and would be published without protection. "
             "Use data that is already public, or leave it out."
         )
-
-
-def _is_file(value: Any) -> bool:
-    return isinstance(value, str) and os.path.isfile(value)
-
-
-def _is_same(one: Any, other: Any) -> bool:
-    if one is other or type(one) is not type(other):
-        return one is other
-    if isinstance(one, np.ndarray):
-        return np.shares_memory(one, other) or np.array_equal(one, other)
-    return bool(
-        one.equals(other) if hasattr(one, "equals") else isinstance(one, str) and one == other
-    )

@@ -25,9 +25,9 @@ from distributed.comm import CommClosedError, resolve_address
 
 from geodp.domain.arrays import Ints
 from geodp.domain.errors import GeodpError
-from geodp.engine.progress import progress_bar
 from geodp.engine.spill import Block, loaded
 from geodp.engine.tasks import Done, Task, TaskContext
+from geodp.engine.terminal import progress_bar
 from geodp.version import __version__
 
 CONNECT_SECONDS = 10

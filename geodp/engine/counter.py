@@ -1,22 +1,22 @@
-"""Counting kept points by cell, within one task."""
+"""Adding up keys, within one task."""
 
 import numpy as np
 
 from geodp.domain.arrays import Ints
+from geodp.engine.keyspace import KeySpace
 from geodp.engine.spill import Block
 from geodp.engine.tasks import TaskContext
-from geodp.trusted.scope import Scope
 
 BLOCK_ROWS = 1 << 21
 
 
-class CellCounter:
+class KeyCounter:
     """Collects keys into blocks of ``keys`` and, unless each counts once, ``weights``."""
 
-    def __init__(self, scope: Scope, context: TaskContext) -> None:
+    def __init__(self, space: KeySpace, context: TaskContext) -> None:
         self._context = context
-        self._dtype = np.uint32 if scope.key_count <= 1 << 32 else np.int64
-        self._grid = np.zeros(scope.key_count, np.int64) if scope.dense else None
+        self._dtype = np.uint32 if space.size <= 1 << 32 else np.int64
+        self._grid = np.zeros(space.size, np.int64) if space.dense else None
         self._keys: list[Ints] = []
         self._weights: list[Ints] = []
         self._waiting = 0
@@ -52,5 +52,9 @@ class CellCounter:
         self._keys, self._weights, self._waiting = [], [], 0
 
 
-def block_sizes(blocks: list[Block]) -> list[int]:
-    return [len(block["keys"]) for block in blocks]
+def block_bytes(blocks: list[Block]) -> list[int]:
+    """The memory that it takes to sort each block. Weights need an order and two copies."""
+    return [
+        len(block["keys"]) * (32 if "weights" in block else block["keys"].dtype.itemsize)
+        for block in blocks
+    ]

@@ -11,9 +11,9 @@ from typing import Any
 
 from geodp.domain.arrays import Ints
 from geodp.domain.errors import GeodpError
-from geodp.engine.progress import progress_bar
 from geodp.engine.spill import Block, BlockStore
 from geodp.engine.tasks import Done, Task, TaskContext
+from geodp.engine.terminal import progress_bar
 
 SCHEDULERS = ("threads", "processes", "synchronous")
 

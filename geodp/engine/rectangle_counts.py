@@ -16,7 +16,7 @@ _CHUNK = 1 << 15
 
 
 def order_by_column(depth: int, context: TaskContext, shard: Block) -> tuple[None, list[Block]]:
-    """The shard's cells as sorted ``points``: column above row, with slices side by side.
+    """The shard's cells as sorted ``points``: column above row, with layers side by side.
 
     On a lattice with more rows than the shard has cells, a row is given by its place among the
     occupied ``rows``, which keeps the sweep's tree small.
@@ -47,7 +47,7 @@ def crossing_order(rects: Rects) -> Ints:
 
 
 def count_rects(depth: int, index: int, rects: Rects, order: Ints, block: Block) -> Ints:
-    """The count in each rectangle of slice ``index``, from the result of ``order_by_column``."""
+    """The count in each rectangle of layer ``index``, from the result of ``order_by_column``."""
     rects, height = np.array(rects, np.int32, order="C"), 1 << depth
     if "rows" in block:
         rows = mapped(block["rows"])

@@ -1,7 +1,7 @@
-"""Bringing each person's rows together.
+"""Bringing the records with one id together.
 
-A reading task sorts its rows into buckets by a hash of the id, so that a later task can take the
-same few buckets from every block and see all the rows of the people in them.
+A reading task sorts its records into buckets by a hash of the id, so that a later task can take the
+same few buckets from every block and see all the records of the ids in them.
 """
 
 from collections.abc import Iterator
@@ -14,48 +14,52 @@ from geodp.compiled import Kernel, jitable
 from geodp.domain.arrays import Ints
 from geodp.engine.spill import Block, loaded
 from geodp.engine.tasks import TaskContext, even_groups
-from geodp.trusted.ids import Ids
-from geodp.trusted.randomness import derived_words
 
 BUCKET_BITS = 9
 BUCKETS = 1 << BUCKET_BITS
 BLOCK_ROWS = 1 << 21
 
-_NONE = np.empty(0, np.int64)
+NO_COLUMN = np.empty(0, np.int64)
 
 
-class Visits(NamedTuple):
-    """Int64 columns: the two words of each row's id, and its code. ``high`` is empty if all 0."""
+class Records(NamedTuple):
+    """Int64 columns: the two words of each record's id, and two of payload.
+
+    ``high`` is ``NO_COLUMN`` if it is all 0, and ``values`` if there are none.
+    """
 
     low: Ints
     high: Ints
     codes: Ints
+    values: Ints = NO_COLUMN
 
 
 class Bucketer:
-    """Collects rows into blocks that hold the columns of ``Visits``, ordered by bucket.
+    """Collects records into blocks that hold the columns of ``Records``, ordered by bucket.
 
     ``starts`` says where each bucket begins. A column is stored less its entry in ``bases``, in
-    four bytes a row if that is enough.
+    four bytes a record if that is enough. ``salt`` should be secret, so that no choice of ids can
+    crowd a bucket.
     """
 
-    def __init__(self, secret: bytes, context: TaskContext) -> None:
+    def __init__(self, salt: int, context: TaskContext) -> None:
         self.sizes = np.zeros(BUCKETS, np.int64)
-        self._salt, self._context = scramble_salt(secret), context
-        self._buffer = Visits(*(np.empty(BLOCK_ROWS, np.int64) for _ in Visits._fields))
-        self._filled, self._wide = 0, False
+        self._salt, self._context = salt, context
+        self._buffers: dict[str, Ints] = {}
+        self._filled, self._used = 0, set[str]()
         self._blocks: list[Block] = []
 
-    def add(self, ids: Ids, codes: Ints) -> None:
-        """Take a batch of at most ``BLOCK_ROWS`` rows."""
-        if self._filled + len(codes) > BLOCK_ROWS:
+    def add(self, records: Records) -> None:
+        """Take a batch of at most ``BLOCK_ROWS`` records."""
+        if self._filled + len(records.codes) > BLOCK_ROWS:
             self._flush()
-        rows = slice(self._filled, self._filled + len(codes))
-        if not self._wide and ids.high is not None and ids.high.any():
-            self._buffer.high[: rows.start], self._wide = 0, True
-        if self._wide:
-            self._buffer.high[rows] = 0 if ids.high is None else ids.high
-        self._buffer.low[rows], self._buffer.codes[rows] = ids.low, codes
+        rows = slice(self._filled, self._filled + len(records.codes))
+        for name, column in records._asdict().items():
+            if name not in self._used and len(column) and (name != "high" or column.any()):
+                self._used.add(name)
+                self._buffers.setdefault(name, np.empty(BLOCK_ROWS, np.int64))[: rows.start] = 0
+            if name in self._used:
+                self._buffers[name][rows] = column if len(column) else 0
         self._filled = rows.stop
 
     def finish(self) -> list[Block]:
@@ -64,21 +68,20 @@ class Bucketer:
         return self._blocks
 
     def _flush(self) -> None:
-        low, high, codes = (column[: self._filled] for column in self._buffer)
-        visits = Visits(low, high if self._wide else _NONE, codes)
-        buckets, sizes = np.empty(len(low), np.uint16), np.zeros(BUCKETS, np.int64)
-        _choose_buckets(visits.low, visits.high, self._salt, buckets, sizes)
-        starts, bases = np.concatenate([[0], np.cumsum(sizes)]), np.zeros(3, np.int64)
+        columns = {name: self._buffers[name][: self._filled] for name in self._used}
+        buckets, sizes = np.empty(self._filled, np.uint16), np.zeros(BUCKETS, np.int64)
+        _choose_buckets(columns["low"], columns.get("high", NO_COLUMN), self._salt, buckets, sizes)
+        starts, bases = np.r_[0, np.cumsum(sizes)], np.zeros(len(Records._fields), np.int64)
         block: Block = {"starts": starts, "bases": bases}
-        for index, (name, values) in enumerate(visits._asdict().items()):
-            if len(values):
+        for index, name in enumerate(Records._fields):
+            if (values := columns.get(name)) is not None:
                 bases[index] = least = int(values.min())
                 narrow = int(values.max()) - least < 1 << 32
                 block[name] = np.empty(len(values), np.uint32 if narrow else np.int64)
                 _scatter(values, least, buckets, starts.copy(), block[name])
         self._blocks.append(self._context.keep(block))
         self.sizes += sizes
-        self._filled, self._wide = 0, False
+        self._filled, self._used = 0, set()
 
 
 def take_buckets(buckets: slice, blocks: list[Block]) -> list[Block]:
@@ -88,32 +91,27 @@ def take_buckets(buckets: slice, blocks: list[Block]) -> list[Block]:
         starts = loaded(block["starts"])[buckets.start : buckets.stop + 1]
         rows = slice(int(starts[0]), int(starts[-1]))
         if rows.start < rows.stop:
-            columns = {name: block[name][rows] for name in Visits._fields if name in block}
+            columns = {name: block[name][rows] for name in Records._fields if name in block}
             taken.append({"starts": starts - rows.start, "bases": block["bases"], **columns})
     return taken
 
 
-def read_visits(blocks: list[Block]) -> Iterator[Visits]:
+def read_records(blocks: list[Block]) -> Iterator[Records]:
     """The rows of some blocks, in batches of bounded size and always in the same order."""
     sizes = [len(block["codes"]) for block in blocks]
     for group in even_groups(sizes, sum(sizes) // (2 * BLOCK_ROWS) + 1):
-        yield Visits(*(_joined(blocks[group], index) for index in range(3)))
+        yield Records(*(_joined(blocks[group], index) for index in range(len(Records._fields))))
 
 
 def _joined(blocks: list[Block], index: int) -> Ints:
-    name = Visits._fields[index]
+    name = Records._fields[index]
     if not any(name in block for block in blocks):
-        return _NONE
+        return NO_COLUMN
     joined, start = np.empty(sum(len(block["codes"]) for block in blocks), np.int64), 0
     for block in blocks:
         rows = joined[start : (start := start + len(block["codes"]))]
         np.add(loaded(block[name]) if name in block else 0, loaded(block["bases"])[index], rows)
     return joined
-
-
-def scramble_salt(secret: bytes) -> int:
-    """It is secret, so that no choice of ids can crowd a bucket or a hash table."""
-    return int(derived_words(secret, "salt", 1)[0]) >> 1
 
 
 @jitable
@@ -135,8 +133,8 @@ def _choose_buckets(low: Ints, high: Ints, salt: int, buckets: Ints, sizes: Ints
 
 
 @Kernel
-def _scatter(values: Ints, base: int, buckets: Ints, places: Ints, out: Ints) -> None:
+def _scatter(values: Ints, base: int, buckets: Ints, cursors: Ints, out: Ints) -> None:
     for row in range(len(values)):
         bucket = buckets[row]
-        out[uint64(places[bucket])] = values[row] - base
-        places[bucket] += 1
+        out[uint64(cursors[bucket])] = values[row] - base
+        cursors[bucket] += 1

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geodp.domain.arrays import Bools, Floats, Ints
+from geodp.domain.axes.slices import Slices
+from geodp.domain.job import Job
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -25,6 +27,16 @@ class Columns:
     category: str | None = None
     accented: bool = False
 
+    @classmethod
+    def of(cls, job: Job) -> "Columns":
+        slices = Slices.parse(job.slicing)
+        return cls(
+            user=job.protection.user,
+            count=job.protection.count_column,
+            category=job.slicing.slice_by,
+            accented=not "".join(slices.labels if slices else ()).isascii(),
+        )
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -36,6 +48,12 @@ class Rows:
         Float64 in the part's CRS, x first; NaN where a row has no readable point.
     person, category
         The values as the input holds them, of any Arrow type.
+    zone
+        Likewise: the id of the row's zone, if rows name it. ``x`` and ``y`` are then NaN.
+    to_x, to_y, to_zone
+        The same for the other end of a trip.
+    value
+        Float64: the number to add up; NaN where it is unreadable.
     people
         Int64: how many people the row stands for; negative where that is unreadable.
     time
@@ -53,6 +71,11 @@ class Rows:
     people: Ints | None = None
     time: NDArray[np.datetime64] | None = None
     category: "pa.Array | None" = None
+    zone: "pa.Array | None" = None
+    to_x: Floats | None = None
+    to_y: Floats | None = None
+    to_zone: "pa.Array | None" = None
+    value: Floats | None = None
     ambiguous: Bools | None = None
     possible_times: NDArray[np.datetime64] | None = None
 

@@ -1,16 +1,14 @@
-"""From an input to its census and its tallies, in one pass over the points.
+"""From an input to its exact figures and bounded tables, in one pass over the points.
 
-    rows:    read and count ----------------------------------> sort into shards
-    people:  read and bucket --> survey, limit and count -----> sort into shards
+    rows:    read and count ------------------------------------> table
+    people:  read and bucket --> size up, bound and count ------> table
 
 No noise is drawn here, so a task may be run any number of times.
 """
 
 import os
-import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,105 +16,110 @@ from typing import Any
 import numpy as np
 
 from geodp.domain.arrays import Ints
+from geodp.domain.contribution import ContributionBound, Norm
 from geodp.domain.errors import GeodpError
 from geodp.domain.manifest import FATES
-from geodp.engine.local import SCHEDULERS, local_runner
-from geodp.engine.progress import show_on_terminal
 from geodp.engine.shuffle import BUCKETS, take_buckets
-from geodp.engine.tally import build_tallies
 from geodp.engine.tasks import Done, Runner, Task, even_groups
-from geodp.sources.rows import Part, Source
-from geodp.trusted.contribution_bounding import limit_people
-from geodp.trusted.exact import Tally
+from geodp.engine.terminal import show_on_terminal
+from geodp.sources.rows import Part
+from geodp.trusted.contribution_bounding import bound_contributions
 from geodp.trusted.keys import FATE_CODES, UNDATED, UNUSABLE
 from geodp.trusted.scan import scan_people, scan_rows
 from geodp.trusted.scope import Scope
+from geodp.trusted.table import BoundedTable
 
 MOST_PARTS_IN_A_TASK = 16
-LIMIT_TASK_ROWS = (1 << 20, 1 << 25)
-"""The fewest and the most rows that a task of the limit is given, as far as buckets allow."""
+BOUNDING_TASK_ROWS = (1 << 20, 1 << 25)
+"""The fewest and the most rows that a task of bounding is given, as far as buckets allow."""
 
 _TASKS_PER_THREAD = 4
+_ROWS, _ONE_ROW = Norm(), ContributionBound(1)
 
 
-@contextmanager
-def take_census(
-    source: Source, scope: Scope, scheduler: Any = None, progress: bool = False
-) -> Iterator["ExactCensus"]:
-    """Read the source. Everything exact is dropped when the block ends, tallies included.
+class Census:
+    """The privacy units of an input. Only the curator may hold one.
 
     Parameters
     ----------
-    scheduler
-        One of ``SCHEDULERS``, or a dask.distributed address or client. By default the active
-        client, else threads.
-    progress
-        Whether to show progress bars, if standard error is a terminal.
+    expected
+        The bound that will be asked for, if that is known. It saves a pass over the people.
     """
-    with _runner(scheduler, progress) as runner:
-        census = ExactCensus(runner, source.parts, scope)
-        census.show_uncounted_rows()
-        yield census
 
-
-class ExactCensus:
-    """The ``Census`` of an input, and the way to its tallies."""
-
-    def __init__(self, runner: Runner, parts: Sequence[Part], scope: Scope) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        parts: Sequence[Part],
+        scope: Scope,
+        expected: ContributionBound | None = None,
+    ) -> None:
         self._runner, self._scope, self._secret = runner, scope, os.urandom(32)
-        self._tallies: dict[int, Sequence[Tally]] = {}
-        self._people: Counter[int] = Counter()
         self._per_person = scope.unit.kind == "person"
+        self._people: dict[Norm, Counter[float]] = {}
+        self._written: dict[ContributionBound, list[Done]] = {}
+        self._tables: dict[ContributionBound, BoundedTable] = {}
         if self._per_person:
-            bucketed = self._read(parts, scan_people, scope, self._secret)
-            self._shares = self._share_out(bucketed)
-            self._counted = self._limit(scope.max_points)
-            summaries = [done.summary for done in bucketed + self._counted]
-            if scope.max_points is None:  # The survey kept its rows, which need not move again.
-                self._shares = [[runner.select(done, list)] for done in self._counted]
+            done = self._read(parts, scan_people, scope, self._secret)
+            self._buckets = self._share_out(done)
+            done = done + self._pass_over_people(_ROWS, expected)
         else:
-            self._counted = self._read(parts, scan_rows, scope)
-            summaries = [done.summary for done in self._counted]
-        self._fates = np.zeros(FATE_CODES, np.int64)
-        self._rows_without_id = sum(summary.rows_without_id for summary in summaries)
-        for summary in summaries:
-            self._fates += summary.fates
-            self._people.update(summary.people)
+            self._written[_ONE_ROW] = done = self._read(parts, scan_rows, scope)
+        self._fates = sum((each.summary.fates for each in done), np.zeros(FATE_CODES, np.int64))
+        self._show_uncounted(sum(each.summary.rows_without_id for each in done))
 
     def fates(self, undated: bool = False) -> Ints:
+        """Units by fate, in the order of ``FATES``. Each adds one to at most one entry.
+
+        Where periods are declared, units with no readable time lie in none of them. They are left
+        out unless ``undated`` asks for them, and then count as unusable.
+        """
         fates = self._fates[: len(FATES)].copy()
         fates[-UNUSABLE] += self._fates[-UNDATED] if undated else 0
         return fates
 
-    def show_uncounted_rows(self) -> None:
-        """Tell of rows that belong to no unit or period, whose number no noise would protect."""
-        if self._rows_without_id:
-            show_on_terminal(
-                f"{self._rows_without_id:,} rows have no id or are broken, and are left out."
-            )
-        if undated := self._fates[-UNDATED]:
-            plural = self._scope.unit.plural
-            show_on_terminal(f"{undated:,} {plural} have no readable time, and are left out.")
+    def people_by_size(self, edges: Ints, norm: Norm = _ROWS) -> Ints:
+        """Entry i: the people whose ``People.sizes`` is in ``[edges[i], edges[i + 1])``.
 
-    def people_by_rows(self, edges: Ints) -> Ints:
-        people = self._people if self._per_person else {1: self._fates[FATES.index("kept")]}
+        ``edges`` ascend from 1, and the last entry has no upper end.
+        """
+        if self._per_person and norm not in self._people:
+            self._pass_over_people(norm, None)
+        people = self._people[norm] if self._per_person else {1: self._fates[0]}
         entries = np.zeros(len(edges) + 1, np.int64)
         np.add.at(entries, np.searchsorted(edges, list(people), "right"), list(people.values()))
         return entries[1:]
 
-    def tally(self, max_points: int) -> Sequence[Tally]:
-        """One tally for each slice, to all of which together a person adds ``max_points`` at most.
+    def table(self, bound: ContributionBound = _ONE_ROW) -> BoundedTable:
+        """The table to which no unit adds more than ``bound``. A row is bounded by itself."""
+        bound = bound if self._per_person else _ONE_ROW
+        if bound not in self._tables:
+            if bound not in self._written:
+                self._pass_over_people(None, bound)
+            written = self._written.pop(bound)
+            self._tables[bound] = BoundedTable(self._runner, written, self._scope, bound)
+        return self._tables[bound]
 
-        The limit is ignored unless the unit is a person.
-        """
-        limit = int(max_points) if self._per_person else 1
-        if limit not in self._tallies:
-            ready = not self._per_person or limit == self._scope.max_points
-            counted = self._counted if ready else self._limit(limit)
-            self._tallies[limit] = build_tallies(self._runner, counted, self._scope)
-            if ready:
-                self._counted = []
-        return self._tallies[limit]
+    def _pass_over_people(self, norm: Norm | None, bound: ContributionBound | None) -> list[Done]:
+        run = partial(bound_contributions, self._scope, norm, bound, self._secret)
+        tasks = [Task(partial(run, f"{n} {bound}"), needs) for n, needs in enumerate(self._buckets)]
+        done = self._runner.map(tasks, "Counting people" if bound is None else "Bounding")
+        if norm is not None:
+            self._people[norm] = sum((each.summary.people for each in done), Counter())
+        if bound is None:  # The tasks kept their rows, which need not move again.
+            self._buckets = [[self._runner.select(each, list)] for each in done]
+        else:
+            self._written[bound] = done
+        return done
+
+    def _show_uncounted(self, rows_without_id: int) -> None:
+        """Tell of rows that belong to no unit or period, whose number no noise would protect."""
+        if rows_without_id:
+            show_on_terminal(
+                f"{rows_without_id:,} rows have no id or are broken, and are left out."
+            )
+        if undated := self._fates[-UNDATED]:
+            plural = self._scope.unit.plural
+            show_on_terminal(f"{undated:,} {plural} have no readable time, and are left out.")
 
     def _read(self, parts: Sequence[Part], scan: Any, *settings: Any) -> list[Done]:
         tasks = [
@@ -141,37 +144,14 @@ class ExactCensus:
         )
 
     def _share_out(self, bucketed: list[Done]) -> list[list[Any]]:
-        """For each task of the limit, the needs that give all the rows of some buckets."""
+        """For each task of bounding, the needs that give all the rows of some buckets."""
         sizes = sum((done.summary.sizes for done in bucketed), np.zeros(BUCKETS, np.int64))
-        count = self._task_count(int(sizes.sum()), *LIMIT_TASK_ROWS)
+        count = self._task_count(int(sizes.sum()), *BOUNDING_TASK_ROWS)
         return [
             [self._runner.select(done, partial(take_buckets, buckets)) for done in bucketed]
             for buckets in even_groups(sizes, count)
         ]
 
-    def _limit(self, max_points: int | None) -> list[Done]:
-        run = partial(limit_people, replace(self._scope, max_points=max_points), self._secret)
-        tasks = [Task(partial(run, name), needs) for name, needs in enumerate(self._shares)]
-        return self._runner.map(tasks, "Limiting" if max_points else "Surveying")
-
     def _task_count(self, work: int, least: int, most: int) -> int:
         """Enough tasks to keep every thread busy, each with ``least`` to ``most`` of the work."""
         return max(min(_TASKS_PER_THREAD * self._runner.threads, work // least), -(-work // most))
-
-
-def _runner(scheduler: Any, progress: bool) -> AbstractContextManager[Runner]:
-    distributed = sys.modules.get("distributed")  # Without it there can be no client.
-    if scheduler is None and distributed:
-        with suppress(ValueError):
-            scheduler = distributed.default_client()
-    if scheduler is None or scheduler in SCHEDULERS:
-        return local_runner(scheduler or "threads", progress)
-    is_address = isinstance(scheduler, str) and ":" in scheduler
-    if not (is_address or (distributed and isinstance(scheduler, distributed.Client))):
-        raise GeodpError(
-            "--scheduler takes the address of a dask scheduler, such as tcp://host:8786, or one "
-            f"of {', '.join(SCHEDULERS)}, not {scheduler!r}."
-        )
-    from geodp.engine.cluster import cluster_runner
-
-    return cluster_runner(scheduler, progress)

@@ -1,11 +1,10 @@
 """The fate of each row, which depends on that row alone.
 
-A row's *code* is the key of its cell if it is kept, else minus its fate's place in ``FATES``,
-or ``UNDATED`` or ``OTHER_PERIOD``.
+A row's *code* is its key if it is kept, else minus its fate's position in ``FATES``, or ``UNDATED``
+or ``OTHER_PERIOD``.
 """
 
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,13 +13,10 @@ from geodp.domain.axes.lattice import Lattice
 from geodp.domain.axes.slices import Slices
 from geodp.domain.crs import is_geographic, transformer
 from geodp.domain.manifest import FATES
-from geodp.geometry.zorder import z_key
+from geodp.geometry.zorder import z_keys
 from geodp.sources.rows import Rows
-from geodp.sources.values.buffers import plain, present, stored
+from geodp.sources.values.buffers import looked_up, present
 from geodp.trusted.scope import Scope
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 UNUSABLE, OUTSIDE, SWAPPED, AMBIGUOUS = (
     -FATES.index(fate) for fate in ("unusable", "outside", "swapped", "ambiguous")
@@ -32,33 +28,41 @@ OTHER_PERIOD = UNDATED - 1
 FATE_CODES = 1 - UNDATED
 
 MOST_PEOPLE_IN_A_ROW = 10**10
-"""More than are alive. A larger count is unusable, and cannot make a sum overflow."""
+"""More than are alive. A larger count is unusable."""
 
 _FURTHEST_LONGITUDE = 720  # Past this lie placeholders such as -999, which must not wrap.
-_TABLE_BITS = 16
 
 
-def place(rows: Rows, crs: str, scope: Scope) -> Ints:
+def row_codes(rows: Rows, crs: str, scope: Scope) -> Ints:
     """The code of each row, leaving aside whose row it is."""
-    with np.errstate(all="ignore"):
-        codes = _place_points(rows.x, rows.y, crs, scope)
-    if scope.slices:
-        if rows.category is not None:
-            index = _of_categories(rows.category, scope.slices)
-        else:
-            assert rows.time is not None
-            index = scope.slices.of_times(rows.time)
-        stride = 0 if scope.pooled else scope.lattice.side**2
-        codes = np.where(codes < 0, codes, np.where(index < 0, OUTSIDE, codes + index * stride))
+    axes = scope.axes
+    codes = _place_codes(rows.x, rows.y, rows.zone, crs, scope)
+    if axes.flows:
+        ends = _place_codes(rows.to_x, rows.to_y, rows.to_zone, crs, scope)
+        flows = np.where(ends < 0, ends, codes * axes.place_shape[1] + ends)
+        codes = np.where(codes < 0, codes, flows)
+    if axes.slices:
+        index = _slice_of(rows, axes.slices)
+        sliced = np.where(index < 0, OUTSIDE, codes + index * scope.space.places)
+        codes = np.where(codes < 0, codes, sliced)
     if rows.time is not None:
         codes[np.isnat(rows.time)] = UNUSABLE
     if rows.people is not None:
         codes[(rows.people < 0) | (rows.people > MOST_PEOPLE_IN_A_ROW)] = UNUSABLE
+    if rows.value is not None:
+        codes[np.isnan(rows.value)] = UNUSABLE
     if rows.ambiguous is not None:
         codes[rows.ambiguous] = AMBIGUOUS
-    if scope.slices and scope.slices.kind == "range":
-        _mark_other_periods(rows, index, scope.slices, codes)
+    if axes.slices and axes.slices.kind == "range":
+        _mark_other_periods(rows, index, axes.slices, codes)
     return codes
+
+
+def _slice_of(rows: Rows, slices: Slices) -> Ints:
+    if rows.category is not None:
+        return looked_up(rows.category, slices.of_category, "--slice-by")
+    assert rows.time is not None
+    return slices.of_times(rows.time)
 
 
 def _mark_other_periods(rows: Rows, index: Ints, periods: Slices, codes: Ints) -> None:
@@ -76,11 +80,25 @@ def _mark_other_periods(rows: Rows, index: Ints, periods: Slices, codes: Ints) -
         codes[undated & (periods.of_times(rows.possible_times) >= 0).any(axis=1)] = AMBIGUOUS
 
 
-def _place_points(x: Floats, y: Floats, crs: str, scope: Scope) -> Ints:
-    lattice = scope.lattice
+def _place_codes(x: Floats | None, y: Floats | None, ids: object, crs: str, scope: Scope) -> Ints:
+    """The cell or zone of one end of each row, given by coordinates or by a zone's id."""
+    if ids is None:
+        assert x is not None
+        assert y is not None
+        with np.errstate(all="ignore"):
+            return _point_codes(x, y, crs, scope)
+    assert scope.axes.zones is not None
+    return np.where(present(ids), _or_outside(scope.axes.zones.of_ids(ids), scope), UNUSABLE)
+
+
+def _point_codes(x: Floats, y: Floats, crs: str, scope: Scope) -> Ints:
+    lattice, zones = scope.axes.lattice, scope.axes.zones
     map_x, map_y = _projected(x, y, crs, lattice.crs)
     across, up, inside = _locate(map_x, map_y, lattice)
-    codes = _keys(_cells(across, lattice), _cells(up, lattice), scope)
+    if zones is None:
+        codes = _cell_keys(_cells(across, lattice), _cells(up, lattice), scope)
+    else:
+        codes = _or_outside(zones.of_points(map_x, map_y), scope)
     if not inside.all():
         lost = np.flatnonzero(~inside)
         lost_x, lost_y = x[lost], y[lost]
@@ -93,6 +111,10 @@ def _place_points(x: Floats, y: Floats, crs: str, scope: Scope) -> Ints:
     if (on_axis := x == 0).any():
         codes[on_axis & (y == 0)] = UNUSABLE
     return codes
+
+
+def _or_outside(zones: Ints, scope: Scope) -> Ints:
+    return np.where((zones < 0) | (zones >= scope.axes.place_shape[0]), np.int64(OUTSIDE), zones)
 
 
 def _projected(x: Floats, y: Floats, source: str, target: str) -> tuple[Floats, Floats]:
@@ -126,34 +148,19 @@ def _cells(coordinates: Floats, lattice: Lattice) -> Ints:
     return cells.clip(np.int32(0), np.int32(lattice.side - 1), out=cells)
 
 
-def _keys(column: Ints, row: Ints, scope: Scope) -> Ints:
-    """The keys of cells in the first slice."""
-    if scope.dense:
-        row <<= scope.lattice.depth
-        row += column
-        return row.astype(np.int64)
-    if scope.lattice.depth <= _TABLE_BITS:
-        return _z_keys(column, row)
-    low = (1 << _TABLE_BITS) - 1
-    coarse = _z_keys(column >> _TABLE_BITS, row >> _TABLE_BITS)
-    return coarse << 2 * _TABLE_BITS | _z_keys(column & low, row & low)
+def _cell_keys(column: Ints, row: Ints, scope: Scope) -> Ints:
+    depth = scope.axes.lattice.depth
+    if not scope.space.dense:
+        return z_keys(column, row, depth)
+    row <<= depth
+    row += column
+    return row.astype(np.int64)
 
 
-def _z_keys(column: Ints, row: Ints) -> Ints:
-    """``z_key`` of small coordinates by look-up, in half the time."""
-    keys = _spread_table().take(row, mode="clip")
-    keys <<= 1
-    keys |= _spread_table().take(column, mode="clip")
-    return keys
-
-
-@lru_cache
-def _spread_table() -> Ints:
-    return z_key(np.arange(1 << _TABLE_BITS), 0)
-
-
-def _of_categories(values: "pa.Array", slices: Slices) -> Ints:
-    encoded = plain(values, "--slice-by").dictionary_encode()
-    found = [slices.of_category(value) for value in encoded.dictionary.to_pylist()]
-    indices = stored(encoded.indices, np.int32)
-    return np.where(present(encoded), np.array([*found, -1]).take(indices, mode="clip"), -1)
+def coarse_cells(keys: Ints, level: int, scope: Scope) -> Ints:
+    """Number the cells, of a grid ``2**level`` wide, in which keys of the lattice lie."""
+    depth, cells = scope.axes.lattice.depth, keys % scope.space.places
+    shift = max(depth - level, 0)
+    if not scope.space.dense:
+        return cells >> 2 * shift
+    return cells >> depth + shift << depth | (cells & (1 << depth) - 1) >> shift

@@ -42,7 +42,7 @@ class NoiseReduction:
         else:
             queryable._meter.charge(cells, steps * self._step)
             if len(unseen := cells[had == 0]):
-                self._exact[unseen] = queryable._tally.count(queryable.rects.take(unseen, axis=0))
+                self._exact[unseen] = queryable._exact.count(queryable.rects.take(unseen, axis=0))
             scale = queryable.calibration.scale(self._step)
             answers = queryable._noise.sharpen(self._exact[cells], scale, steps, had, old)
         self._steps[cells], self._answers[cells] = had + steps, answers

@@ -1,4 +1,4 @@
-"""The random numbers of ingest, all derived from one secret that the operating system gives.
+"""The random numbers of contribution bounding, all from one secret of the operating system's.
 
 A task that is run twice so makes the same choices. The generator is the pseudorandom function
 SipHash-2-4 (Aumasson and Bernstein, 2012) applied to a counter, ten times quicker than SHAKE.
@@ -21,6 +21,11 @@ def derived_words(secret: bytes, purpose: str, count: int) -> Words:
     """A few random words, independent of those for any other purpose."""
     digest = hashlib.shake_256(secret + purpose.encode()).digest(8 * count)
     return np.frombuffer(digest, "<u8").copy()
+
+
+def hash_salt(secret: bytes) -> int:
+    """What places ids in buckets and hash tables, so that no choice of ids can crowd one."""
+    return int(derived_words(secret, "salt", 1)[0]) >> 1
 
 
 def random_words(secret: bytes, purpose: str, count: int) -> Words:

@@ -1,14 +1,15 @@
-"""The public facts that decide which rows count, and how cells are numbered."""
+"""The public facts that decide which rows count, and under which key."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 from geodp.domain.arrays import Bools, Floats
-from geodp.domain.axes.lattice import Lattice
-from geodp.domain.axes.slices import Slices
+from geodp.domain.axes.product import Axes
+from geodp.domain.measure import Measure
 from geodp.domain.unit import Unit
-
-DENSE_CELLS = 1 << 22
+from geodp.engine.keyspace import KeySpace
 
 
 class Region(Protocol):
@@ -20,35 +21,17 @@ class Region(Protocol):
 
 @dataclass(frozen=True)
 class Scope:
-    """Where to count, and whom.
+    """Where to count, whom and what."""
 
-    Each cell of each slice has a *key*. Slices follow one another, and within a slice keys run
-    row by row if the tally is ``dense``, else in Z-order.
-
-    Attributes
-    ----------
-    max_points
-        The limit per person, if it is known before the data is read.
-    pooled
-        Whether the rows of all slices are counted as one.
-    """
-
-    lattice: Lattice
+    axes: Axes
     unit: Unit
-    max_points: int | None = None
+    measure: Measure = field(default_factory=Measure)
     mask: Region | None = None
-    slices: Slices | None = None
-    pooled: bool = False
 
-    @property
-    def slice_count(self) -> int:
-        return len(self.slices.labels) if self.slices and not self.pooled else 1
-
-    @property
-    def key_count(self) -> int:
-        return self.slice_count * self.lattice.side**2
-
-    @property
-    def dense(self) -> bool:
-        """Whether the lattice is small enough to hold a count for every key."""
-        return self.key_count <= DENSE_CELLS
+    @cached_property
+    def space(self) -> KeySpace:
+        """A layer of counts for each slice and then, if a value is summed, a layer of sums."""
+        axes = self.axes
+        layers = axes.slice_count * (1 if self.measure.value_range is None else 2)
+        depth = axes.lattice.depth if axes.zones is None else None
+        return KeySpace(math.prod(axes.place_shape), layers, depth)

@@ -2,28 +2,25 @@ import numpy as np
 import pytest
 
 from geodp.builder.bound_selection import choose_limit
-from geodp.domain.budget import WHOLE, Budget
+from geodp.domain.budget import WHOLE
 from geodp.domain.job.options import Protection
-from geodp.domain.unit import Unit
 from geodp.sample import BOUNDS, city_trips
-from geodp.trusted.accountant import Accountant
-from geodp.trusted.noise import Noise
 
 
 class People:
     def __init__(self, rows):
         self.rows = np.asarray(rows, np.int64)
 
-    def people_by_rows(self, edges):
+    def people_by_size(self, edges, norm):
         return np.histogram(self.rows, np.r_[edges, np.inf])[0]
 
 
 @pytest.fixture
-def choose(rng):
+def choose(curator_of):
     def run(rows, epsilon=1.0, **options):
-        accountant = Accountant(Budget(epsilon=epsilon), Unit(kind="person"), Noise(rng.bytes))
-        limit = choose_limit(accountant, People(rows), len(rows), Protection(user="id", **options))
-        assert accountant.remaining > 0.45 * WHOLE
+        curator = curator_of(People(rows), epsilon=epsilon, user="id")
+        limit = choose_limit(curator, len(rows), Protection(user="id", **options))
+        assert curator.remaining > 0.45 * WHOLE
         return limit
 
     return run

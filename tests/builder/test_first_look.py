@@ -4,10 +4,9 @@ import pytest
 import geodp
 from geodp.accounting.ledger import Ledger
 from geodp.builder.first_look import first_look
-from geodp.domain.budget import WHOLE, Budget
+from geodp.domain.budget import WHOLE
 from geodp.domain.unit import Unit
 from geodp.sample import BOUNDS, city_trips
-from geodp.trusted.accountant import Accountant
 from geodp.trusted.noise import Noise
 
 ROW = Unit(kind="row")
@@ -18,7 +17,7 @@ class Units:
         self.fates = lambda undated: np.array([kept, unusable, outside, swapped, ambiguous])
 
 
-@pytest.mark.parametrize("budget", [Budget(epsilon=1), Budget(mu=0.3)], ids=str)
+@pytest.mark.parametrize("budget", [{"epsilon": 1}, {"mu": 0.3}], ids=str)
 @pytest.mark.parametrize(
     ("units", "cause"),
     [
@@ -29,12 +28,12 @@ class Units:
         (Units(ambiguous=1500, kept=20_000), "--date-order"),
     ],
 )
-def test_misreads_are_stopped_and_named(units, cause, budget, rng):
+def test_misreads_are_stopped_and_named(units, cause, budget, curator_of):
     for _ in range(50):
-        accountant = Accountant(budget, ROW, Noise(rng.bytes))
+        curator = curator_of(units, unit="row", **budget)
         with pytest.raises(geodp.MisreadError, match=cause):
-            first_look(accountant, units, ROW)
-        assert accountant.remaining >= 0.85 * WHOLE
+            first_look(curator, ROW)
+        assert curator.remaining >= 0.85 * WHOLE
 
 
 @pytest.mark.parametrize(
@@ -48,20 +47,18 @@ def test_misreads_are_stopped_and_named(units, cause, budget, rng):
         (Units(kept=5000, unusable=5000, swapped=100), 0.99),
     ],
 )
-def test_honest_files_go_on(units, least_left, rng):
+def test_honest_files_go_on(units, least_left, curator_of):
     left = []
     for _ in range(200):
-        accountant = Accountant(Budget(epsilon=1), ROW, Noise(rng.bytes))
-        first_look(accountant, units, ROW)
-        left.append(accountant.remaining)
+        curator = curator_of(units, unit="row", epsilon=1)
+        first_look(curator, ROW)
+        left.append(curator.remaining)
     assert min(left) >= 0.85 * WHOLE
     assert np.quantile(left, 0.05) >= least_left * WHOLE
 
 
-@pytest.mark.parametrize(
-    "budget", [Budget(epsilon=0.1), Budget(epsilon=300), Budget(mu=2)], ids=str
-)
-def test_a_clean_file_is_stopped_under_once_in_a_million(budget):
+@pytest.mark.parametrize("budget", [{"epsilon": 0.1}, {"epsilon": 300}, {"mu": 2}], ids=str)
+def test_a_clean_file_is_stopped_under_once_in_a_million(budget, curator_of):
     """Finds by bisection the least noise that stops each look, and adds up its chances."""
     from scipy import stats
 
@@ -81,12 +78,12 @@ def test_a_clean_file_is_stopped_under_once_in_a_million(budget):
         while high - low > 1:
             noise = Pushed(look, middle := (low + high) // 2)
             try:
-                first_look(Accountant(budget, ROW, noise), Units(), ROW)
+                first_look(curator_of(Units(), noise, unit="row", **budget), ROW)
                 low = middle
             except geodp.MisreadError:
                 high = middle
         scale = noise.scales[look - 1]
-        law = stats.norm(-0.5, scale) if budget.gaussian else stats.dlaplace(1 / scale)
+        law = stats.norm(-0.5, scale) if "mu" in budget else stats.dlaplace(1 / scale)
         chance += 4 * law.sf(low)
     assert chance < 1e-6
 

@@ -7,8 +7,7 @@ import pytest
 import geodp
 from geodp.domain.axes.slices import Slices
 from geodp.domain.job.options import Slicing
-from geodp.trusted.census import take_census
-from tests.inputs import rows_at, scope, source
+from tests.inputs import rows_at, scope, source, take_census
 
 BOUNDS = (-74.1, 40.6, -73.8, 40.9)
 DAY = {"time": "t", "timezone": "UTC", "slices": "2024-03-01", "mechanism": "uniform-grid"}

@@ -18,10 +18,19 @@ import geodp
 from geodp.domain.errors import GeodpError
 from geodp.engine import cluster, tally
 from geodp.sources.rows import Part, Source
-from geodp.trusted import census as gathering
-from geodp.trusted.census import take_census
+from geodp.trusted import census as census_module
 from geodp.trusted.noise import Noise
-from tests.inputs import PLANE, any_rects, rows_at, scope, split, squares_around, unit_cells
+from tests.inputs import (
+    PLANE,
+    any_rects,
+    rows_at,
+    scope,
+    split,
+    squares_around,
+    take_census,
+    unit_cells,
+    views,
+)
 
 PEOPLE, ROWS_EACH = 500, 12
 PERSON, VISIT = np.divmod(np.arange(PEOPLE * ROWS_EACH), ROWS_EACH)
@@ -44,7 +53,7 @@ def client(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _many_tasks(monkeypatch):
-    monkeypatch.setattr(gathering, "LIMIT_TASK_ROWS", (500, 2000))
+    monkeypatch.setattr(census_module, "BOUNDING_TASK_ROWS", (500, 2000))
     monkeypatch.setattr(tally, "SHARD_BYTES", 4000)
 
 
@@ -84,8 +93,8 @@ def test_the_tally_equals_the_local_one_and_is_made_on_the_workers(client, rng, 
     answers = []
     for points, scheduler in (local, "threads"), (remote, client.scheduler.address):
         with take_census(points, scope(depth, kind), scheduler) as census:
-            (counts,) = census.tally(ROWS_EACH)
-            people = census.people_by_rows(np.arange(1, 20))
+            (counts,) = views(census, ROWS_EACH)
+            people = census.people_by_size(np.arange(1, 20))
             answers.append([people, census.fates().sum(), *map(counts.count, questions)])
     np.testing.assert_equal(*answers)
 
@@ -95,8 +104,8 @@ def test_lost_workers_lose_no_rows_and_pick_the_same_ones_again(client, tmp_path
     parts[3] = Part(partial(dying_once, tmp_path / "died", parts[3].read), PLANE)
     with take_census(Source(parts, PLANE), scope(16, "person"), client) as census:
         assert (tmp_path / "died").exists()
-        assert census.people_by_rows(np.array([1, ROWS_EACH])).tolist() == [0, PEOPLE]
-        (counts,) = census.tally(3)
+        assert census.people_by_size(np.array([1, ROWS_EACH])).tolist() == [0, PEOPLE]
+        (counts,) = views(census, 3)
         before = counts.count(CELLS)
         kill_workers(client)
         assert counts.count(CELLS).tolist() == before.tolist()
@@ -107,7 +116,7 @@ def test_picks_from_an_input_that_changed_are_never_mixed_in(client):
     with take_census(
         Source([Part(in_a_new_order, PLANE)], PLANE), scope(16, "person"), client
     ) as found:
-        (counts,) = found.tally(3)
+        (counts,) = views(found, 3)
         kill_workers(client)
         with pytest.raises(GeodpError, match="not the same when read again"):
             counts.count(CELLS)
@@ -146,7 +155,7 @@ def test_nothing_tells_the_size_of_the_input_or_stays_on_the_workers(client):
         warnings.catch_warnings(action="error", category=UserWarning),
         take_census(split(2, PERSON, VISIT), scope(16), client) as census,
     ):
-        (counts,) = census.tally(1)
+        (counts,) = views(census)
         assert counts.count(CELLS).all()
     deadline = time.monotonic() + 20
     while any(client.has_what().values()):

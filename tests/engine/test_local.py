@@ -10,8 +10,17 @@ import pytest
 
 from geodp.domain.errors import GeodpError
 from geodp.sources.rows import Part, Source
-from geodp.trusted.census import take_census
-from tests.inputs import PLANE, any_rects, brute_force, rows_at, scope, source, split
+from tests.inputs import (
+    PLANE,
+    any_rects,
+    brute_force,
+    rows_at,
+    scope,
+    source,
+    split,
+    take_census,
+    views,
+)
 
 
 @pytest.mark.parametrize("scheduler", ["threads", "synchronous", "processes"])
@@ -23,7 +32,7 @@ def test_every_scheduler_counts_files_and_dask_partitions(rng, scheduler):
         parts.append(Part(lambda rows: iter([rows]), PLANE, rows))
     rects = any_rects(rng, 14, 20)
     with take_census(Source(parts, PLANE), scope(14), scheduler) as census:
-        assert census.tally(1)[0].count(rects).tolist() == brute_force(rects, column, row)
+        assert views(census)[0].count(rects).tolist() == brute_force(rects, column, row)
 
 
 def test_a_dask_input_that_fails_is_not_quoted():
@@ -86,12 +95,11 @@ def test_counting_rows_loads_no_heavy_library():
     script = """
 import sys
 import numpy as np
-from geodp.trusted.census import gather
-from tests.inputs import scope, split
+from tests.inputs import scope, split, take_census, views
 
 where = scope(16)
-with gather(split(4, np.arange(9), np.arange(9)), where) as gathered:
-    print(*gathered.tally(1)[0].count(where.lattice.whole))
+with take_census(split(4, np.arange(9), np.arange(9)), where) as gathered:
+    print(*views(gathered, 1)[0].count(where.axes.lattice.whole))
 print(*{"distributed", "numba", "pandas"} & set(sys.modules), end="")
 """
     path = f"import sys; sys.path = {sys.path!r}"

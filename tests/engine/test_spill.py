@@ -12,8 +12,7 @@ import pytest
 
 from geodp.domain.errors import GeodpError
 from geodp.engine import spill, tally
-from geodp.trusted.census import take_census
-from tests.inputs import any_rects, brute_force, scope, split, squares_around
+from tests.inputs import any_rects, brute_force, scope, split, squares_around, take_census, views
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +37,7 @@ def test_spilled_counts_equal_brute_force(rng, depth, kind):
     person, people = rng.integers(0, 900, 9000).astype(str), rng.integers(0, 9, 9000)
     extra = {"row": {}, "counted": {"people": people}, "person": {"person": person}}[kind]
     with take_census(split(5, column, row, **extra), scope(depth, kind)) as census:
-        (counts,) = census.tally(1000)
+        (counts,) = views(census, 1000)
         for rects in any_rects(rng, depth, 30), squares_around(rng, depth, column[:30], row[:30]):
             expected = brute_force(rects, column, row, extra.get("people", 1))
             assert counts.count(rects).tolist() == expected
@@ -59,7 +58,7 @@ def test_memory_is_used_first_and_given_back(monkeypatch):
 def test_spill_is_private_and_gone_after_an_error(tmp_path):
     def fail():
         with take_census(split(2, np.arange(99), np.arange(99)), scope(16)) as census:
-            census.tally(1)
+            views(census)
             modes.extend(stat.S_IMODE(os.stat(file).st_mode) for file in open_files(tmp_path))
             raise KeyboardInterrupt
 

@@ -5,7 +5,6 @@ import pytest
 from geodp.domain.axes.slices import Slices
 from geodp.engine import counter as cells
 from geodp.engine import tally
-from geodp.trusted.census import take_census
 from tests.inputs import (
     any_rects,
     brute_force,
@@ -14,7 +13,9 @@ from tests.inputs import (
     source,
     split,
     squares_around,
+    take_census,
     unit_cells,
+    views,
 )
 
 
@@ -36,7 +37,7 @@ def test_counts_equal_brute_force_however_the_rows_are_split(rng, depth, parts):
     column, row = scattered(rng, depth, 6000)
     with take_census(split(parts, column, row), scope(depth)) as census:
         assert census.fates().tolist() == [6000, 0, 0, 0, 0]
-        assert_exact(census.tally(1)[0], rng, depth, column, row)
+        assert_exact(views(census)[0], rng, depth, column, row)
 
 
 @pytest.mark.parametrize("depth", [4, 13, 20])
@@ -45,7 +46,7 @@ def test_a_count_column_weighs_each_row(rng, depth):
     people = rng.integers(0, 10**9, 2000)
     with take_census(split(3, column, row, people=people), scope(depth, "counted")) as census:
         assert census.fates()[0] == people.sum()
-        assert_exact(census.tally(1)[0], rng, depth, column, row, people)
+        assert_exact(views(census)[0], rng, depth, column, row, people)
 
 
 @pytest.mark.parametrize("depth", [3, 15, 26])
@@ -56,7 +57,7 @@ def test_each_slice_holds_its_own_rows(rng, depth):
     points = source(rows_at(column, row, category=pa.array(kinds)))
     with take_census(points, scope(depth, slices=slices)) as census:
         assert census.fates()[2] == (kinds == "unlisted").sum()
-        for label, counts in zip(slices.labels, census.tally(1), strict=True):
+        for label, counts in zip(slices.labels, views(census), strict=True):
             assert_exact(counts, rng, depth, column, row, kinds == label)
 
 
@@ -67,16 +68,16 @@ def test_many_shards_and_chunks_give_the_same_counts(rng, monkeypatch, depth):
     monkeypatch.setattr(tally, "RECTS_AT_ONCE", 25)
     column, row = scattered(rng, depth, 20_000)
     with take_census(split(30, column, row), scope(depth)) as census:
-        (counts,) = census.tally(1)
-        assert len(counts.shards.by_key) >= 10
+        (counts,) = views(census)
+        assert len(counts.table._tally.by_key) >= 10
         assert_exact(counts, rng, depth, column, row)
 
 
 def test_a_crowded_cell_is_stored_once(rng):
     column, row = np.full((2, 100_000), 77)
     with take_census(split(4, column, row), scope(16)) as census:
-        (counts,) = census.tally(1)
-        assert [len(shard.blocks[0]["keys"]) for shard in counts.shards.by_key] == [1]
+        (counts,) = views(census)
+        assert [len(shard.blocks[0]["keys"]) for shard in counts.table._tally.by_key] == [1]
         assert counts.count(unit_cells([76, 77, 78], [77] * 3)).tolist() == [0, 100_000, 0]
         assert_exact(counts, rng, 16, column, row)
 
@@ -87,7 +88,7 @@ def test_a_crowded_cell_is_stored_once(rng):
 def test_an_empty_input_counts_nothing(rng, depth, kind, batches):
     with take_census(source(*batches), scope(depth, kind)) as census:
         assert census.fates().tolist() == [0, 0, 0, 0, 0]
-        assert census.people_by_rows(np.array([1, 2])).tolist() == [0, 0]
-        (counts,) = census.tally(3)
+        assert census.people_by_size(np.array([1, 2])).tolist() == [0, 0]
+        (counts,) = views(census, 3)
         assert counts.count(any_rects(rng, depth, 5)).tolist() == [0] * 5
         assert counts.count(np.empty((0, 4), np.int32)).tolist() == []

@@ -16,7 +16,10 @@ from geodp.trusted.queryable import MapQueryable
 class TableTally:
     """Counts in a table of the lattice's cells, row 0 in the south."""
 
-    def __init__(self, table):
+    row_weight = 1
+
+    def __init__(self, table, lattice):
+        self.lattice = lattice
         self.below = np.pad(np.asarray(table, np.int64).cumsum(0).cumsum(1), (1, 0))
 
     def count(self, rects):
@@ -31,7 +34,7 @@ def tree_of(rng):
     def run(mechanism, table, strength=1, gaussian=False, **hints):
         lattice = Lattice(Bounds(0, 0, 1, 1), len(table).bit_length() - 1)
         calibration = Calibration(Fraction(strength), gaussian)
-        queryable = MapQueryable(TableTally(table), lattice, calibration, Noise(rng.bytes))
+        queryable = MapQueryable(TableTally(table, lattice), calibration, Noise(rng.bytes))
         mechanism, hints = as_mechanism(mechanism), Hints(lattice, gaussian, True, **hints)
         mechanism.check(hints)
         return estimate(mechanism.measure(queryable, hints), lattice)

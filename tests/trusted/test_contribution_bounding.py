@@ -6,11 +6,10 @@ from scipy.stats import binomtest, chisquare
 
 from geodp.domain.axes.slices import Slices
 from geodp.engine import shuffle
-from geodp.trusted import census as gathering
-from geodp.trusted import contribution_bounding as limit
+from geodp.trusted import census as census_module
+from geodp.trusted import people as people_module
 from geodp.trusted import scan
-from geodp.trusted.census import take_census
-from tests.inputs import rows_at, scope, source, split, unit_cells
+from tests.inputs import rows_at, scope, source, split, take_census, unit_cells, views
 
 CHANCE = 1e-8
 
@@ -26,9 +25,9 @@ def sizes(request, monkeypatch):
     if request.param == "tiny":
         monkeypatch.setattr(scan, "BATCH_ROWS", 200)
         monkeypatch.setattr(shuffle, "BLOCK_ROWS", 600)
-        monkeypatch.setattr(limit, "SPAN_ROWS", 1000)
-        monkeypatch.setattr(limit, "_SPAN_ROWS_PER_BLOCK", 1)
-        monkeypatch.setattr(gathering, "LIMIT_TASK_ROWS", (1000, 4000))
+        monkeypatch.setattr(people_module, "SPAN_ROWS", 1000)
+        monkeypatch.setattr(people_module, "_SPAN_ROWS_PER_BLOCK", 1)
+        monkeypatch.setattr(census_module, "BOUNDING_TASK_ROWS", (1000, 4000))
 
 
 @pytest.mark.usefixtures("sizes")
@@ -39,11 +38,11 @@ def test_each_person_keeps_their_rows_up_to_the_limit(rng, depth, known):
     person = np.r_[rng.integers(1, 2000, 9000), np.zeros(9000, int)]
     rows = np.bincount(person, minlength=2000)
     points = split(5, person, rng.integers(0, 2**depth, len(person)), person=person * 2**40)
-    with take_census(points, scope(depth, "person", max_points=known)) as census:
+    with take_census(points, scope(depth, "person"), expected=known) as census:
         assert census.fates().tolist() == [(rows > 0).sum(), 0, 0, 0, 0]
-        by_rows = census.people_by_rows(np.array([1, 3, 8]))
+        by_rows = census.people_by_size(np.array([1, 3, 8]))
         assert by_rows.tolist() == np.histogram(rows, [1, 3, 8, 10**9])[0].tolist()
-        kept = per_column(census.tally(4)[0], 2000, 2**depth)
+        kept = per_column(views(census, 4)[0], 2000, 2**depth)
     assert kept.tolist() == np.minimum(rows, 4).tolist()
 
 
@@ -53,22 +52,22 @@ def test_the_limit_holds_across_files_of_different_types():
     forms = [people, people.astype(float), people.astype(str), [f" {p}.0" for p in people]]
     batches = [rows_at(people, people, form) for form in forms]
     batches.append(rows_at([700] * 9, [0] * 9, ["someone else"] * 9))
-    with take_census(source(*batches * 4), scope(10, "person", max_points=3)) as census:
-        assert per_column(census.tally(3)[0], 701, 1024).tolist() == [3] * 701
+    with take_census(source(*batches * 4), scope(10, "person"), expected=3) as census:
+        assert per_column(views(census, 3)[0], 701, 1024).tolist() == [3] * 701
 
 
 def test_the_limit_holds_across_slices(rng):
     person, kind = rng.integers(0, 16, 999), pa.array(rng.choice(["a", "b", "c"], 999))
     where = scope(4, "person", slices=Slices("category", ("a", "b", "c")))
     with take_census(source(rows_at(person, person, person, category=kind)), where) as census:
-        assert sum(per_column(tally, 16, 16) for tally in census.tally(5)).tolist() == [5] * 16
+        assert sum(per_column(tally, 16, 16) for tally in views(census, 5)).tolist() == [5] * 16
 
 
 def test_unusable_rows_are_dropped_before_the_limit():
     rows = rows_at([np.nan] * 50 + [99] * 50 + [0, 1], [0] * 102, ["p"] * 102)
     with take_census(source(rows), scope(1, "person")) as census:
-        assert census.people_by_rows(np.array([1, 2, 3])).tolist() == [0, 1, 0]
-        assert per_column(census.tally(2)[0], 2, 2).tolist() == [1, 1]
+        assert census.people_by_size(np.array([1, 2, 3])).tolist() == [0, 1, 0]
+        assert per_column(views(census, 2)[0], 2, 2).tolist() == [1, 1]
 
 
 def test_every_subset_of_a_persons_rows_is_equally_likely():
@@ -81,8 +80,8 @@ def test_every_subset_of_a_persons_rows_is_equally_likely():
     cells = unit_cells(np.repeat(people, 5), np.tile(range(5), 20_000))
     subsets = []
     for _ in range(2):
-        with take_census(source(*files), scope(15, "person", max_points=2)) as census:
-            subsets.append(census.tally(2)[0].count(cells).reshape(-1, 5) @ 2 ** np.arange(5))
+        with take_census(source(*files), scope(15, "person"), expected=2) as census:
+            subsets.append(views(census, 2)[0].count(cells).reshape(-1, 5) @ 2 ** np.arange(5))
     # Pairs from two builds, so that the picks must also differ from build to build.
     seen = np.unique(subsets, axis=1, return_counts=True)[1]
     assert len(seen) == 10 * 10
@@ -94,7 +93,7 @@ def test_one_very_frequent_person_is_sampled_evenly_from_first_row_to_last():
     place = np.arange(32_000) // 2000
     points = source(rows_at(place, 0 * place, np.zeros(32_000, int)))
     with take_census(points, scope(4, "person")) as census:
-        kept = per_column(census.tally(3200)[0], 16, 16)
+        kept = per_column(views(census, 3200)[0], 16, 16)
     assert kept.sum() == 3200
     assert chisquare(kept).pvalue > CHANCE
 
@@ -113,7 +112,7 @@ def test_rows_with_no_id_have_no_vote():
     rows = rows_at([0, 0, 9, 0, 0], [0] * 5, [None, " ", "", "a", "a"])
     with take_census(source(rows), scope(0, "person")) as census:
         assert census.fates().tolist() == [1, 0, 0, 0, 0]
-        assert per_column(census.tally(9)[0], 1, 1).tolist() == [2]
+        assert per_column(views(census, 9)[0], 1, 1).tolist() == [2]
 
 
 @pytest.mark.parametrize(("per", "frequency"), [("day", "D"), ("week", "W-SUN"), ("month", "M")])
@@ -127,5 +126,5 @@ def test_the_limit_is_for_each_period(rng, per, frequency, prefix):
     points = source(rows_at(person, person, ids, time=time), unreadable)
     with take_census(points, scope(3, "person", per)) as census:
         assert census.fates().tolist() == [len(units), 1, 0, 0, 0]
-        kept = per_column(census.tally(2)[0], 8, 8)
+        kept = per_column(views(census, 2)[0], 8, 8)
     assert kept.tolist() == units.clip(upper=2).groupby(level=0).sum().tolist()

@@ -43,6 +43,7 @@ TIGHT = ["product", "kept", "flat", "pairs", "wrong guess", "best guesses", "blo
 
 class Scaled:
     def __init__(self, tally, factor):
+        self.lattice, self.row_weight = tally.lattice, 1
         self.count = lambda rects: tally.count(rects) * factor
 
 
@@ -101,8 +102,8 @@ def test_inputs_that_would_break_a_proof_are_refused(call, queryable_of):
 
 def test_answers_are_exact_up_to_the_largest_total(queryable_of):
     small = queryable_of([(1, 3)], 2, strength=10**12)
-    tally = Scaled(small._tally, MOST_POINTS)
-    histogram = Histogram(MapQueryable(tally, small.lattice, small.calibration, small._noise), 4)
+    tally = Scaled(small._exact, MOST_POINTS)
+    histogram = Histogram(MapQueryable(tally, small.calibration, small._noise), 4)
     answers, _ = measure_product(histogram, COSINES, COSINES, 1000)
     assert answers.tolist() == [
         int(y) * int(x) * MOST_POINTS for y in COSINES[:, 3] for x in COSINES[:, 1]

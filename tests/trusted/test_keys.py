@@ -6,16 +6,16 @@ import pyproj
 import pytest
 
 from geodp.domain.axes.lattice import Lattice
+from geodp.domain.axes.product import Axes
 from geodp.domain.axes.slices import Slices
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT
 from geodp.domain.manifest import FATES
 from geodp.domain.unit import Unit
 from geodp.sources.rows import Rows
-from geodp.trusted.census import take_census
-from geodp.trusted.keys import OTHER_PERIOD, UNDATED, place
+from geodp.trusted.keys import OTHER_PERIOD, UNDATED, row_codes
 from geodp.trusted.scope import Scope
-from tests.inputs import PLANE, rows_at, scope, source, unit_cells
+from tests.inputs import PLANE, rows_at, scope, source, take_census, unit_cells, views
 
 NEW_YORK = (-74.3, 40.45, -73.65, 40.95)
 WORLD = (-180, -90, 180, 90)
@@ -23,14 +23,14 @@ FIJI = (170, -20, -170, 0)
 
 
 def on_map(bounds, depth=2, crs=LONLAT, **options):
-    return Scope(Lattice.covering(Bounds(*bounds), crs, depth), Unit(kind="row"), **options)
+    return Scope(Axes(Lattice.covering(Bounds(*bounds), crs, depth)), Unit(kind="row"), **options)
 
 
 def outcome(where, x, y, crs=LONLAT):
     """The column and row of one point on a small lattice, or its fate."""
     with warnings.catch_warnings(action="error"):
-        (code,) = place(Rows(np.array([x], float), np.array([y], float)), crs, where)
-    return FATES[-code] if code < 0 else divmod(code, where.lattice.side)[::-1]
+        (code,) = row_codes(Rows(np.array([x], float), np.array([y], float)), crs, where)
+    return FATES[-code] if code < 0 else divmod(code, where.axes.lattice.side)[::-1]
 
 
 @pytest.mark.parametrize(
@@ -80,9 +80,11 @@ def test_the_far_corner_is_inside_whatever_the_rounding(rng):
 def test_cells_agree_with_the_lattice(rng, depth):
     where = on_map(FIJI, depth)
     x, y = (rng.uniform(170, 190, 500) + 180) % 360 - 180, rng.uniform(-20, 0, 500)
-    cells, counts = np.unique(np.floor(where.lattice.to_lattice(x, y)), axis=1, return_counts=True)
+    cells, counts = np.unique(
+        np.floor(where.axes.lattice.to_lattice(x, y)), axis=1, return_counts=True
+    )
     with take_census(source(Rows(x, y), crs=LONLAT), where) as census:
-        assert census.tally(1)[0].count(unit_cells(*cells)).tolist() == counts.tolist()
+        assert views(census)[0].count(unit_cells(*cells)).tolist() == counts.tolist()
 
 
 def test_other_systems_are_projected_but_judged_in_their_own_coordinates():
@@ -111,7 +113,7 @@ def test_a_row_needs_a_readable_time_within_a_slice():
     times = np.array(["2024-01-01", "2024-02-01", "2024-03-01", "NaT"], "M8[s]")
     edges = tuple(times[:3].tolist())
     where = scope(1, slices=Slices("range", ("first", "second"), edges))
-    assert place(rows_at([1] * 4, [0] * 4, time=times), PLANE, where).tolist() == [
+    assert row_codes(rows_at([1] * 4, [0] * 4, time=times), PLANE, where).tolist() == [
         1,
         5,
         OTHER_PERIOD,
@@ -130,7 +132,7 @@ def test_a_row_needs_a_readable_time_within_a_slice():
 )
 def test_categories_match_whatever_their_type(values):
     where = scope(0, slices=Slices("category", ("1", "2")))
-    codes = place(rows_at([0] * 4, [0] * 4, category=values), PLANE, where)
+    codes = row_codes(rows_at([0] * 4, [0] * 4, category=values), PLANE, where)
     assert codes.tolist() == [1, 0, -2, -2]
 
 

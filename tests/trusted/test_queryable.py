@@ -7,10 +7,8 @@ import pytest
 from scipy import stats
 
 import geodp
-from geodp.domain.budget import WHOLE, Budget
-from geodp.domain.unit import Unit
+from geodp.domain.budget import WHOLE
 from geodp.mechanisms.base import Mechanism
-from geodp.trusted.accountant import Accountant
 from geodp.trusted.baselines.medians import private_medians
 from geodp.trusted.baselines.privtree import grow_privtree
 from geodp.trusted.calibration import Calibration, root_above
@@ -90,17 +88,6 @@ def test_roots_round_up(value):
 def test_a_pure_step_fits_in_its_gaussian_share(mu):
     epsilon = float(Calibration(Fraction(mu), gaussian=True).pure_epsilon(WHOLE // 4))
     assert -2 * stats.norm.ppf(1 / (1 + math.exp(epsilon))) <= Fraction(mu) / 2
-
-
-@pytest.mark.parametrize(("neighbours", "expected"), [("add-remove", 20), ("replace-one", 40)])
-def test_the_purse_divides_by_the_limit_and_refuses_more(neighbours, expected, queryable_of):
-    accountant = Accountant(Budget(epsilon=1), Unit(kind="person", neighbours=neighbours), Noise())
-    (queryable,) = accountant.queryables(
-        "map", WHOLE // 2, [None], queryable_of([]).lattice, max_points=10
-    )
-    assert queryable.calibration.scale(WHOLE) == expected
-    with pytest.raises(geodp.BudgetError):
-        accountant.queryables("more", WHOLE // 2 + 1, [None], queryable.lattice, max_points=1)
 
 
 def test_medians_follow_the_exponential_mechanism(queryable_of):

@@ -10,16 +10,19 @@ import shapely
 from geodp.builder.public import PublicInputs
 from geodp.domain.arrays import Floats, Ints, Rects
 from geodp.domain.axes.lattice import Lattice
+from geodp.domain.axes.product import Axes
 from geodp.domain.crs import transformer
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
 from geodp.domain.limits import MAX_DEPTH
 from geodp.domain.unit import Unit
+from geodp.engine.schedulers import open_runner
 from geodp.sources import open_source
-from geodp.sources.rows import Columns, Part, Rows, Source
-from geodp.trusted.census import take_census
+from geodp.sources.copies import holds_copy
+from geodp.sources.rows import Columns, Part, Rows
+from geodp.trusted.census import Census
 from geodp.trusted.ids import canonical_ids, hash_key
-from geodp.trusted.keys import place
+from geodp.trusted.keys import row_codes
 from geodp.trusted.scope import Scope
 
 
@@ -37,13 +40,13 @@ class ExactPoints:
     """
 
     def __init__(self, points: Any, job: Job) -> None:
-        columns = Columns(user=job.protection.user, count=job.protection.count_column)
+        columns = Columns.of(job)
         source = open_source(points, job.reading, columns)
-        public = PublicInputs(job, source.crs, (points, *source.paths))
+        public = PublicInputs(job, source.crs, partial(holds_copy, private=(points, *source.paths)))
         bounds = job.area.bounds or public.region_bounds()
         self.lattice = Lattice.covering(bounds, source.crs, MAX_DEPTH)
         self.source = replace(source, parts=[_held(part) for part in source.parts])
-        scope = Scope(self.lattice, job.unit, mask=public.mask)
+        scope = Scope(Axes(self.lattice), job.unit, mask=public.mask)
         kept = [_kept(rows, part.crs, scope) for part in self.source.parts for rows in part.read()]
         if not any(rows.size for rows in kept):
             raise GeodpError(
@@ -57,9 +60,10 @@ class ExactPoints:
 
     def in_rects(self, rects: Rects) -> Ints:
         """The exact count in rectangles of the lattice."""
-        source = Source([Part(partial(iter, [self._rows]), self.lattice.crs)], self.lattice.crs)
-        with take_census(source, Scope(self.lattice, Unit(kind="counted"))) as census:
-            return census.tally(1)[0].count(rects)
+        parts = [Part(partial(iter, [self._rows]), self.lattice.crs)]
+        with open_runner() as runner:
+            census = Census(runner, parts, Scope(Axes(self.lattice), Unit(kind="counted")))
+            return census.table().view(range(1)).count(rects)
 
     def in_shapes(self, shapes: Any) -> Ints:
         """The exact count in geometries of the lattice's CRS."""
@@ -91,10 +95,10 @@ def _held(part: Part) -> Part:
 def _kept(rows: Rows, crs: str, scope: Scope) -> Floats:
     """The x, y and weight of the rows that count, in the lattice's CRS."""
     weights = np.ones(len(rows.x)) if rows.people is None else rows.people
-    kept = (place(rows, crs, scope) >= 0) & (weights > 0)
+    kept = (row_codes(rows, crs, scope) >= 0) & (weights > 0)
     if rows.person is not None:
         kept &= canonical_ids(rows.person, hash_key(bytes(32))).known
     x, y = rows.x[kept], rows.y[kept]
-    if crs != scope.lattice.crs:
-        x, y = transformer(crs, scope.lattice.crs).transform(x, y)
+    if crs != scope.axes.lattice.crs:
+        x, y = transformer(crs, scope.axes.lattice.crs).transform(x, y)
     return np.array([x, y, weights[kept]])

@@ -1,11 +1,12 @@
 """Arrow arrays as NumPy arrays, without the import of pandas that ``to_numpy`` costs."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from geodp.domain.arrays import Bools
+from geodp.domain.arrays import Bools, Ints
 from geodp.domain.errors import GeodpError
 
 if TYPE_CHECKING:
@@ -55,3 +56,11 @@ def present(values: "pa.Array") -> Bools:
     return np.unpackbits(bits, count=end - start // 8 * 8, bitorder="little")[start % 8 :].view(
         bool
     )
+
+
+def looked_up(values: "pa.Array", find: Callable[[object], int], option: str) -> Ints:
+    """``find`` of each value, called once for each distinct one; -1 where it is null."""
+    encoded = plain(values, option).dictionary_encode()
+    found = [find(value) for value in encoded.dictionary.to_pylist()]
+    indices = stored(encoded.indices, np.int32)
+    return np.where(present(encoded), np.array([*found, -1]).take(indices, mode="clip"), -1)

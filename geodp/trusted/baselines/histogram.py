@@ -13,18 +13,20 @@ MOST_POINTS = 1 << 42
 
 
 class Histogram:
-    """A curator's tally on ``side`` x ``side`` equal squares, row 0 in the south.
+    """A queryable's counts on ``side`` x ``side`` equal squares, row 0 in the south.
 
     A point adds one to one square. Primitives that take a histogram charge every location.
     """
 
     def __init__(self, queryable: MapQueryable, side: int) -> None:
+        if queryable.row_weight != 1:
+            raise ValueError("Sums of weights in fixed point could leave 64 bits.")
         if side < 1 or queryable.lattice.side % side:
             raise ValueError("The grid must divide the lattice.")
         row, column = np.divmod(np.arange(side * side, dtype=np.int32), np.int32(side))
         squares = np.c_[column, row, column + 1, row + 1] * np.int32(queryable.lattice.side // side)
         self._queryable = queryable
-        self._counts = queryable._tally.count(squares).reshape(side, side)
+        self._counts = queryable._exact.count(squares).reshape(side, side)
 
     @property
     def queryable(self) -> MapQueryable:

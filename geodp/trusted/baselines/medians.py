@@ -26,7 +26,7 @@ def private_medians(queryable: MapQueryable, cells: Ints, axis: int, share: int)
     strips = np.repeat(rects, parts, axis=0)
     strips[:, axis], strips[:, axis + 2] = lines[:, :-1][real], lines[:, 1:][real]
     counts = np.zeros(real.shape, np.int64)
-    counts[real] = queryable._tally.count(strips)
+    counts[real] = queryable._exact.count(strips)
     left = np.cumsum(counts, axis=1)
     scores = -abs(2 * left - left[:, -1:])
     chosen = [

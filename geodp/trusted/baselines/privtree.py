@@ -33,7 +33,7 @@ def grow_privtree(queryable: MapQueryable, share: int, max_cells: int) -> None:
     bias = math.ceil(scale * _ABOVE_LN_4)
     cells, leaves = ROOT, 1
     for depth in range(queryable.lattice.depth):
-        counts = queryable._tally.count(queryable.rects[cells])
+        counts = queryable._exact.count(queryable.rects[cells])
         cells = cells[queryable._noise.positive(np.maximum(counts - depth * bias, -bias), scale)]
         leaves += 3 * len(cells)
         if not len(cells) or leaves > max_cells:

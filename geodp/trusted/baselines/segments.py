@@ -30,7 +30,7 @@ def private_segments(
         return lines[[0, -1]]  # Such noise would tell nothing, and might not fit in 64 bits.
     rects = np.repeat(queryable.lattice.whole, strips, axis=0)
     rects[:, axis], rects[:, axis + 2] = lines[:-1], lines[1:]
-    counts, ends = queryable._tally.count(rects), [0]
+    counts, ends = queryable._exact.count(rects), [0]
     while ends[-1] < strips:
         running = np.cumsum(counts[ends[-1] : -1])  # The last strip closes its segment anyway.
         ends.append(ends[-1] + 1 + queryable._noise.first_above(running - threshold, scale))
