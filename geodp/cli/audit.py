@@ -1,6 +1,7 @@
 """``geodp audit``."""
 
 import itertools
+import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -50,7 +51,6 @@ def audit(
     overwrite
         Replace the picture if it exists.
     """
-    from geodp.evaluate.audit import noise_is_fresh
     from geodp.evaluate.audit.membership import check_trials
 
     names = list(CLASS_NAMES) if mechanism == "all" else [str(as_mechanism(mechanism))]
@@ -62,8 +62,7 @@ def audit(
         checks.one_of("ending for --plot", plot.suffix.lower(), (".png", ".svg", ".pdf"))
         check_writable(plot, overwrite)
     print("NOT PRIVATE: this audit looks at exact values, of synthetic data only.\n")
-    fresh = noise_is_fresh()
-    print(f"Noise differs between builds and after a fork: {_verdict(fresh)}")
+    random = _randomness()
     replayed = _replay(names)
     games = _play(names, trials, budget)
     _difference(names[0], budget)
@@ -73,10 +72,22 @@ def audit(
         with atomic_output(plot, overwrite) as draft:
             trade_off_figure(games, budget).savefig(draft, dpi=150)
         print(f"\nWrote {plot}")
-    if not (fresh and replayed and all(game.passed for game in games.values())):
+    if not (random and replayed and all(game.passed for game in games.values())):
         print("\nA LEAK WAS FOUND. Do not publish with this installation.")
         sys.exit(1)
     print("\nNo leak was found.")
+
+
+def _randomness() -> bool:
+    from geodp.evaluate.audit import gate_audit, noise_is_fresh, picks_are_independent
+
+    fresh, picks, gates = noise_is_fresh(), picks_are_independent(), gate_audit()
+    print(f"Noise differs between builds and after a fork: {_verdict(fresh)}")
+    print(f"The rows picked for a person do not depend on other people: {_verdict(picks)}")
+    print("\nEach kind of noisy answer follows its stated distribution")
+    for gate, passed in gates.items():
+        print(f"  {gate:<16} {_verdict(passed)}")
+    return fresh and picks and all(gates.values())
 
 
 def _replay(names: list[str]) -> bool:
@@ -102,18 +113,29 @@ def _replay(names: list[str]) -> bool:
 def _play(names: list[str], trials: int, budget: Budget) -> dict[str, "Game"]:
     from geodp.evaluate.audit import membership_game
 
-    print(f"\nMembership game against {budget}, at a confidence of 99.9999%")
+    print(
+        f"\nMembership game against {budget}, with {trials:,} trials, at a confidence of 99.9999%"
+    )
     games = {}
     for name, unit in itertools.product(names, ("row", "person")):
         label = f"{name}, per {unit}"
         try:
             game = games[label] = membership_game(name, trials, unit == "person", **vars(budget))
-            print(f"  {label:<28} ε is at least {game.epsilon:.2f}: {_verdict(game.passed)}")
+            print(
+                f"  {label:<28} ε is at least {game.epsilon:.2f}: {_verdict(game.passed)}. "
+                f"{_power(game)}"
+            )
         except GeodpError as refusal:
             if len(names) == 1:
                 raise
             print(f"  {label:<28} not played. {refusal}")
     return games
+
+
+def _power(game: "Game") -> str:
+    if math.isinf(game.noticeable):
+        return "Too few trials to notice any overspend."
+    return f"Would notice about {game.noticeable:.1f} times the budget or more."
 
 
 def _difference(name: str, budget: Budget) -> None:

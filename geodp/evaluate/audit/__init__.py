@@ -1,20 +1,27 @@
 """Evidence that geodp keeps its promise, gathered on synthetic data. No ledger is charged."""
 
 from geodp.evaluate.audit.differencing import differencing_attacks
+from geodp.evaluate.audit.formats import FORMATS
+from geodp.evaluate.audit.gates import gate_audit
 from geodp.evaluate.audit.membership import Game, membership_game, noise_is_fresh
 from geodp.evaluate.audit.neighbours import BUDGETS, SETTINGS
-from geodp.evaluate.audit.replay import Replay, replay_audit
+from geodp.evaluate.audit.picks import picks_are_independent
+from geodp.evaluate.audit.replay import Replay, format_audit, replay_audit
 from geodp.evaluate.audit.sensitivity import Sensitivity, sensitivity
 
 __all__ = [
     "BUDGETS",
+    "FORMATS",
     "SETTINGS",
     "Game",
     "Replay",
     "Sensitivity",
     "differencing_attacks",
+    "format_audit",
+    "gate_audit",
     "membership_game",
     "noise_is_fresh",
+    "picks_are_independent",
     "replay_audit",
     "sensitivity",
 ]

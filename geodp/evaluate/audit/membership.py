@@ -1,5 +1,6 @@
 """The statistical audit: how well can an attacker tell whether one person is in a release?"""
 
+import math
 import os
 import warnings
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import betaincinv
+from scipy.special import betaincinv, logit, ndtri
+from scipy.stats import binom
 
 from geodp.accounting.curves import Curve
 from geodp.build import build
@@ -33,6 +35,8 @@ class Game:
         The measured trade-off curve: the attacker's two error rates at every threshold.
     sure_false_alarms, sure_misses
         Upper confidence bounds on the two at one threshold, chosen on separate trials.
+    trials
+        The number of releases with the target, and of those without.
     """
 
     budget: Budget
@@ -40,6 +44,7 @@ class Game:
     misses: Floats
     sure_false_alarms: float
     sure_misses: float
+    trials: int
 
     @property
     def epsilon(self) -> float:
@@ -50,6 +55,23 @@ class Game:
     def passed(self) -> bool:
         """Whether the attacker cannot be shown to beat the promised trade-off curve."""
         return bool(self.sure_misses >= Curve.of(self.budget)(self.sure_false_alarms))
+
+    @property
+    def noticeable(self) -> float:
+        """About the least multiple of the budget that this game would have caught being spent.
+
+        It is infinite if the trials are too few to catch any. The estimate finds the error rate
+        at which an attacker beats the promise in most games, and asks how much Laplace or
+        Gaussian noise must shrink to get there from the rate that this attacker reached.
+        """
+        curve, rates = Curve.of(self.budget), np.geomspace(1e-3 / self.trials, 0.5, 4000)
+        sure = _at_most(binom.ppf(0.9, self.trials, rates), self.trials, _RISK / 2)
+        caught, allowed = rates[sure < curve(sure)], rates[rates >= curve(rates)]
+        reached = max((self.false_alarms + self.misses).min() / 2, allowed.min(initial=0.5))
+        if not len(caught) or reached >= 0.5:
+            return math.inf
+        strength = ndtri if self.budget.gaussian else logit
+        return float(strength(caught.max()) / strength(reached))
 
 
 def membership_game(
@@ -72,7 +94,9 @@ def membership_game(
     without, with_ = absent[practice:] @ weights, present[practice:] @ weights
     alarms, misses = _errors(without, with_, np.r_[np.inf, np.unique(without)[::-1], -np.inf])
     sure = _at_most(np.array(_errors(without, with_, threshold)), trials, _RISK / 2)
-    return Game(job.budget, alarms / trials, misses / trials, *sure.tolist())
+    return Game(
+        job.budget, alarms / trials, misses / trials, float(sure[0]), float(sure[1]), trials
+    )
 
 
 def check_trials(trials: int) -> None:

@@ -1,83 +1,187 @@
 """The jobs that the replay audit runs, and the pairs of inputs that they must not tell apart."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 import shapely
 
-from geodp.domain.job import Job
+from geodp.evaluate.audit.formats import Row
 
-HEADER = "person,time,lon,lat,people,kind"
 _WEST, _SOUTH, _EAST, _NORTH = BOUNDS = (10.0, 50.0, 10.01, 50.01)
 
 BUDGETS: dict[str, dict[str, float]] = {"laplace": {"epsilon": 8}, "gaussian": {"mu": 4}}
 """Large, so that a few hundred people make mechanisms adapt as they do on real data."""
 
 _PERSON = {"user": "person", "max_points": 3}
-_DAILY = {"per": "day", "time": "time", "timezone": "Europe/Berlin"}
+_TIME = {"time": "time", "timezone": "Europe/Berlin"}
 SETTINGS: dict[str, dict[str, Any]] = {
     "row": {"unit": "row"},
     "counted": {"unit": "row", "count_column": "people", "depth": 2},
     "person": _PERSON,
     "chosen-limit": {"user": "person"},
-    "person-day": _PERSON | _DAILY,
+    "person-day": _PERSON | _TIME | {"per": "day"},
     "replace-one": _PERSON | {"neighbours": "replace-one"},
     "slices": _PERSON | {"slice_by": "kind", "slices": "a,b"},
     "found-bounds": {"unit": "row", "bounds": "private"},
     "excluded-site": {"unit": "row", "exclude": shapely.box(10.005, 50.0, 10.0075, 50.0025)},
 }
 
+_DAILY = SETTINGS["person-day"] | {"slices": "2024-03-01"}
+_VISITOR = Row("9001", _WEST, _SOUTH)
+_NOWHERE = _VISITOR._replace(lon=None, lat=None)
+
 
 class Pair(NamedTuple):
-    """Two inputs, as lines under ``HEADER``. ``neighbours`` differ in one privacy unit."""
+    """Two inputs to one job.
+
+    Attributes
+    ----------
+    units
+        The number of privacy units in which they differ: 1 for neighbours, 0 if the job must
+        not see the difference at all, and infinite for unrelated inputs.
+    needs
+        What a format must hold to express them, if anything.
+    may_stop
+        Whether the first input has so few usable rows that the first look may stop the build.
+    """
 
     name: str
-    first: list[str]
-    second: list[str]
-    neighbours: bool = True
+    setting: Mapping[str, Any]
+    first: list[Row]
+    second: list[Row]
+    units: float = 1
+    needs: str | None = None
+    may_stop: bool = False
 
 
-def pairs(job: Job) -> Iterator[Pair]:
-    """Neighbours for the job's unit, and strangers. All but the last share their first input."""
-    crowd, by_person = _crowd(), job.unit.kind == "person"
-    replaced = [_line(9000, 10.009, 50.002)] * 9 if job.unit.neighbours == "replace-one" else []
+def mechanism_pairs(setting: Mapping[str, Any]) -> Iterator[Pair]:
+    """Neighbours for the setting's unit, placed where they move a map most, and strangers."""
+    crowd, by_person = _crowd(), "user" in setting
+    replaced = [Row("9000", 10.009, 50.002)] * 9 if "neighbours" in setting else []
     visitors = {
-        "a point on the south-west corner": [_line(9001, _WEST, _SOUTH)],
-        "a point on the north-east corner": [_line(9001, _EAST, _NORTH)],
-        "a point on a cell's edge": [_line(9001, 10.005, 50.00125)],
-        "NaN": [_line(9001, np.nan, 50.001)],
-        "an outlier": [_line(9001, -170.0, -80.0)],
-        "a ragged row": [_line(9001, 10.002, 50.002) + ',5" tall,more'],
+        "a point on the south-west corner": [_VISITOR],
+        "a point on the north-east corner": [Row("9001", _EAST, _NORTH)],
+        "a point on a cell's edge": [Row("9001", 10.005, 50.00125)],
+        "NaN": [Row("9001", math.nan, 50.001)],
+        "an outlier": [Row("9001", -170.0, -80.0)],
+        "a ragged row": [Row("9001", 10.002, 50.002, form="long")],
     }
     if by_person:
-        spellings = ("9001", "9001.0", '"9001"', " 9001")
-        visitors["a heavy person"] = [
-            _line(spellings[row // 2 % 4], _WEST, _SOUTH) for row in range(40)
-        ]
-        visitors["a person who roams"] = [
-            _line(9001, _WEST + row / 2000, _SOUTH + row / 1500, "ab"[row % 2]) for row in range(20)
-        ]
-    for name, lines in visitors.items():
-        yield Pair(name, replaced + crowd, lines + crowd)
+        visitors["a heavy person"] = _spelled("9001", "9001.0", " 9001")
+        visitors["a person who roams"] = _roaming("2024-03-01", days=1)
+    for name, rows in visitors.items():
+        yield Pair(name, setting, replaced + crowd, rows + crowd)
     # An exact value that steers a build through rounding seldom shows between neighbours.
-    yield Pair("nobody at all", replaced + crowd, [], neighbours=False)
-    elsewhere = [_line(n, _WEST + n % 41 / 4100, _SOUTH + n % 37 / 3700) for n in range(1500)]
-    yield Pair("other people", replaced + crowd, elsewhere, neighbours=False)
-    yield Pair("the empty data set", replaced, [_line(9001, _WEST, _SOUTH)] * (1 + 8 * by_person))
+    yield Pair("nobody at all", setting, replaced + crowd, [], math.inf)
+    others = [Row(str(n), _WEST + n % 41 / 4100, _SOUTH + n % 37 / 3700) for n in range(1500)]
+    yield Pair("other people", setting, replaced + crowd, others, math.inf)
+    alone = [_VISITOR] * (1 + 8 * by_person)
+    yield Pair("the empty data set", setting, replaced, alone, may_stop=True)
 
 
-def _crowd() -> list[str]:
+def format_pairs() -> Iterator[Pair]:
+    """Neighbours that are hard to read, each under the job that it could upset."""
+    crowd = _commuters()
+    for name, setting, rows, *rest in [*_odd_people(), *_odd_values(), *_other_days()]:
+        yield Pair(name, setting, crowd, rows + crowd, *rest)
+    blank = [row._replace(kind=None) for row in crowd]
+    yield Pair("the only category", SETTINGS["slices"], blank, [_VISITOR, *blank], may_stop=True)
+    for name, row, needs in [
+        ("one row", _VISITOR, None),
+        ("a null geometry", _NOWHERE, None),
+        ("a short row", _VISITOR._replace(form="short"), "short"),
+        ("a line", _VISITOR._replace(form="line"), "line"),
+    ]:
+        yield Pair(f"empty files against {name}", _PERSON, [], [row], 1, needs, may_stop=True)
+
+
+def stale_pairs() -> Iterator[Pair]:
+    """Neighbours for tables that keep old versions of their files."""
+    crowd, deleted = _commuters(), [_VISITOR._replace(form="deleted")]
+    yield Pair("a deleted row", SETTINGS["row"], crowd, deleted + crowd, 0)
+    yield Pair("a row in two versions", SETTINGS["row"], crowd, [_VISITOR, *crowd])
+
+
+def _odd_people() -> Iterator[tuple[Any, ...]]:
+    """One unit's rows, which a misreading would give to several."""
+    many, uuid = _roaming("2024-03-01", days=1, rows=500), UUID(int=0xABCDEF << 100 | 9001)
+    for form in ("short", "long"):
+        yield f"many {form} rows", _PERSON, [row._replace(form=form) for row in many], 1, form
+    yield "many rows with no id", _PERSON, [row._replace(person=None) for row in many]
+    objects = [_VISITOR._replace(person={"id": 9001, "trip": trip}) for trip in range(9)]
+    yield "an object as id", _PERSON, objects, 1, "objects"
+    yield "a UUID in two cases", _PERSON, _spelled(str(uuid), str(uuid).upper())
+    yield "a UUID as bytes and as text", _PERSON, _spelled(str(uuid), uuid.bytes), 1, "typed"
+    yield "id 0 as a decimal", _PERSON, _spelled("0", Decimal("0E-9")), 1, "typed"
+    yield (
+        "a person who roams for a year",
+        _PERSON | _TIME | {"slices": "weekday"},
+        _roaming("2024-01-01", days=366),
+    )
+    for per, start, days in [("day", "03-01", 1), ("week", "02-26", 7), ("month", "03-01", 31)]:
+        rows = _roaming(f"2024-{start}", days)
+        yield f"a person who roams for a {per}", _PERSON | _TIME | {"per": per}, rows
+
+
+def _odd_values() -> Iterator[tuple[Any, ...]]:
+    yield "a null geometry", _PERSON, [_NOWHERE]
+    yield "a line", _PERSON, [_VISITOR._replace(form="line")], 1, "line"
+    yield "an ambiguous date", _DAILY, [_VISITOR._replace(time="01/03/2024 12:00")]
+    yield "an unreadable date", _DAILY, [_VISITOR._replace(time="soon")]
+    yield "a count of 1,000", SETTINGS["counted"], [_VISITOR._replace(people="1,000")], 1000
+
+
+def _other_days() -> Iterator[tuple[Any, ...]]:
+    """Rows of every fate, just outside the declared day, from a visitor and from the crowd."""
+    fates = [_VISITOR, _NOWHERE, Row("9002", -170.0, -80.0), Row("9003", _SOUTH, _WEST)]
+    times = ("2024-02-29 23:59:59", "2024-03-02 00:00:00", "2024-03-01T23:30:00Z")
+    rows = [row._replace(time=time) for row in [*fates, *_commuters()[:9]] for time in times]
+    yield "other days", _DAILY, rows, 0
+    yield "other days, with private bounds", _DAILY | {"bounds": "private"}, rows, 0
+    yield "other days, per row", {"unit": "row", "slices": "2024-03-01"} | _TIME, rows, 0
+
+
+def _spelled(*ids: Any) -> list[Row]:
+    """More rows than the limit under each spelling of one id, and in each file."""
+    return [_VISITOR._replace(person=person) for person in ids for _ in range(8)]
+
+
+def _roaming(start: str, days: int, rows: int = 25) -> list[Row]:
+    """One person in many places, from the first second of a period to its last."""
+    first, span = datetime.fromisoformat(start), days * 86_400 - 1
+    return [
+        Row(
+            "9001",
+            _WEST + row % 20 / 2000,
+            _SOUTH + row % 15 / 1500,
+            str(first + timedelta(seconds=span * row // (rows - 1))),
+            kind="ab"[row % 2],
+        )
+        for row in range(rows)
+    ]
+
+
+def _crowd() -> list[Row]:
     """People in the north-east. Each one's rows are alike, so it is moot which the limit keeps."""
     rng = np.random.default_rng(0)
     places = rng.normal((10.0075, 50.0075), 0.001, (250, 2)).round(5)
     places[:3] = np.nan
     return [
-        line
-        for person, (lon, lat) in enumerate(places.tolist())
-        for line in [_line(person, lon, lat, "ab"[person % 2])] * (1, 1, 2, 1, 6)[person % 5]
+        row
+        for n, (lon, lat) in enumerate(places.tolist())
+        for row in [Row(str(n), lon, lat, kind="ab"[n % 2])] * (1, 1, 2, 1, 6)[n % 5]
     ]
 
 
-def _line(person: int | str, lon: float, lat: float, kind: str = "a") -> str:
-    return f"{person},2024-03-01 12:00:00,{lon},{lat},1,{kind}"
+def _commuters() -> list[Row]:
+    """People whose rows differ in place and time. All are usable and within the limit."""
+    return [
+        Row(str(n), 10.001 + (n + 3 * trip) % 9 / 1000, 50.008, f"2024-03-01 {8 + 5 * trip:02}:00")
+        for n in range(1, 31)
+        for trip in range(1 + n % 3)
+    ]

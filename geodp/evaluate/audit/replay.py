@@ -8,26 +8,34 @@ noise can hide.
 
 import io
 import logging
+import math
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from shutil import rmtree
 from typing import Any, NamedTuple
 
-from geodp.accounting.conversions import gaussian_mu
 from geodp.accounting.ledger import Ledger
-from geodp.build import build, check
+from geodp.build import build
+from geodp.domain import checks
 from geodp.domain.errors import GeodpError, MisreadError
 from geodp.domain.job import Job
-from geodp.evaluate.audit.neighbours import BOUNDS, BUDGETS, HEADER, SETTINGS, pairs
+from geodp.evaluate.audit import neighbours
+from geodp.evaluate.audit.formats import FORMATS, Format, Rows
+from geodp.evaluate.audit.neighbours import BOUNDS, BUDGETS, SETTINGS, Pair
 from geodp.evaluate.audit.tape import Call, Diverged, Tape, privacy_loss
+
+_COLUMN_OPTIONS = ("user", "time", "count_column", "slice_by")
+# Counts of cells are quick and spend the whole budget. Thirty people are enough to find bounds.
+_PLAIN_JOB = {"mechanism": "identity", "depth": 2, "epsilon": 50}
 
 
 @dataclass(frozen=True)
 class Replay:
-    """The outcome for one mechanism, setting and kind of noise.
+    """The outcome for one mechanism, setting and kind of noise, or for one format.
 
     Attributes
     ----------
@@ -36,7 +44,7 @@ class Replay:
     faults
         What went wrong, for which neighbour.
     refusal
-        Why the mechanism does not take this job; it then reads no data.
+        Why the job was refused before any noise was drawn, whatever the rows.
     """
 
     loss: float = 0.0
@@ -47,6 +55,12 @@ class Replay:
 class _Run(NamedTuple):
     calls: list[Call]
     outputs: dict[str, bytes]
+    error: Exception | None
+
+    @property
+    def status(self) -> int:
+        """The status with which the command line would exit."""
+        return 0 if self.error is None else 2 if isinstance(self.error, GeodpError) else 1
 
 
 def replay_audit(
@@ -62,36 +76,67 @@ def replay_audit(
     >>> replay_audit("uniform-grid", "person").faults
     ()
     """
-    options = {"bounds": BOUNDS, "max_cells": 64} | SETTINGS[setting] | BUDGETS[noise]
-    job = Job.from_options(mechanism=mechanism, **options)
-    promise = gaussian_mu(job.budget) if job.budget.gaussian else job.budget.epsilon or 0
-    losses, faults, recorded = [0.0], [], {}
+    options = {"mechanism": mechanism, "max_cells": 64} | BUDGETS[noise]
+    return _replay(neighbours.mechanism_pairs(SETTINGS[setting]), FORMATS["csv"], options, exports)
+
+
+def format_audit(name: str = "csv") -> Replay:
+    """Audit the reading of one of ``FORMATS``, on every odd neighbour that it can express.
+
+    Examples
+    --------
+    >>> format_audit("parquet").faults
+    ()
+    """
+    format_ = FORMATS[checks.one_of("format", name, FORMATS)]
+    if "deleted" in format_.holds:  # To refuse such a table is as safe as to read its live rows.
+        return _replay(neighbours.stale_pairs(), format_, _PLAIN_JOB)
+    pairs = (pair for pair in neighbours.format_pairs() if pair.needs in (None, *format_.holds))
+    result = _replay(pairs, format_, _PLAIN_JOB)
+    refused = (f"the audit's own input was refused: {result.refusal}",) if result.refusal else ()
+    return replace(result, faults=result.faults + refused)
+
+
+def _replay(
+    pairs: Iterable[Pair], format_: Format, options: Mapping[str, Any], exports: Sequence[str] = ()
+) -> Replay:
+    gaussian, promise = "mu" in options, options.get("mu") or options["epsilon"]
+    losses, faults, recorded, refusal = [0.0], [], {}, None
     with tempfile.TemporaryDirectory(prefix="geodp-audit-") as name:
-        folder = Path(name)
-        try:
-            check(_write(folder, []), job, ledger=None)
-        except GeodpError as error:
-            return Replay(refusal=str(error))
-        for pair in pairs(job):
+        folder = Path(name, "run")
+        for pair in pairs:
+            job = _job({"bounds": BOUNDS, **options, **pair.setting}, format_)
             try:
-                if (key := tuple(pair.first)) not in recorded:
-                    recorded[key] = _run(folder, pair.first, job, exports, None)
+                if (key := repr((pair.setting, pair.first))) not in recorded:
+                    recorded[key] = _run(folder, format_, pair.first, job, exports, None)
                 first = recorded[key]
-                second = _run(folder, pair.second, job, exports, first.calls)
+                second = _run(folder, format_, pair.second, job, exports, first.calls)
                 _compare(first, second)
-                if not pair.neighbours:
-                    continue
-                losses.append(
-                    privacy_loss(first.calls, second.calls, job.budget.gaussian) / promise
-                )
-                if losses[-1] > 1 + 1e-9:
-                    raise Diverged(f"the privacy loss is {losses[-1]:.3f} times the promise")
+                if first.status == 2 and not first.calls:
+                    refusal = str(first.error)
+                elif first.error and not (pair.may_stop and isinstance(first.error, MisreadError)):
+                    raise Diverged(f"the audit's own input failed: {first.error!r}")
+                if pair.units < math.inf:
+                    loss = privacy_loss(first.calls, second.calls, gaussian) / promise
+                    losses.append(loss / max(pair.units, 1))
+                    _check_loss(loss, pair.units)
             except Diverged as fault:
                 faults.append(f"{pair.name}: {fault}")
-    return Replay(max(losses), tuple(faults))
+    return Replay(max(losses), tuple(faults), refusal)
+
+
+def _job(options: dict[str, Any], format_: Format) -> Job:
+    for option in options.keys() & _COLUMN_OPTIONS:
+        options[option] = format_.names.get(options[option], options[option])
+    return Job.from_options(**options, **format_.options)
 
 
 def _compare(first: _Run, second: _Run) -> None:
+    if first.status != second.status:
+        raise Diverged(
+            f"the exit status differs, {first.status} against {second.status}: "
+            f"{first.error or second.error!r}"
+        )
     if len(first.calls) != len(second.calls):
         raise Diverged("the runs make different numbers of calls to the curator")
     for name in sorted(first.outputs | second.outputs):
@@ -99,40 +144,48 @@ def _compare(first: _Run, second: _Run) -> None:
             raise Diverged(f"the {name} differs, though all answers were alike")
 
 
+def _check_loss(loss: float, units: float) -> None:
+    if loss > units + 1e-9:
+        raise Diverged(
+            f"the privacy loss is {loss / units:.3f} times the promise"
+            if units
+            else "rows that the job leaves out reach the curator's noise"
+        )
+
+
 def _run(
-    folder: Path, lines: list[str], job: Job, exports: Sequence[str], forced: list[Call] | None
+    folder: Path,
+    format_: Format,
+    rows: Rows,
+    job: Job,
+    exports: Sequence[str],
+    forced: list[Call] | None,
 ) -> _Run:
     """Build in the same place every time, with a new ledger, and collect all that comes out."""
-    outputs, error = {}, ""
-    with tempfile.TemporaryDirectory(dir=folder) as scratch, _captured() as log:
-        ledger = Ledger(Path(scratch, "ledger.sqlite"))
+    rmtree(folder, ignore_errors=True)
+    (folder / "input").mkdir(parents=True)
+    points, ledger = format_.write(folder / "input", rows), Ledger(folder / "ledger.sqlite")
 
-        def must_be_charged() -> None:
-            if not tape.calls and not ledger.accounts():
-                raise Diverged("noise is drawn before the ledger is charged")
+    def must_be_charged() -> None:
+        if not tape.calls and not ledger.accounts():
+            raise Diverged("noise is drawn before the ledger is charged")
 
-        tape = Tape(forced, must_be_charged)
+    tape, outputs, error = Tape(forced, must_be_charged), {}, None
+    with _captured() as log:
         try:
-            release = build(_write(folder, lines), job, ledger=ledger, noise=tape)
-        except GeodpError as stop:
-            if forced is None and not (isinstance(stop, MisreadError) and len(lines) < 10):
-                raise Diverged(f"the audit's own input was refused: {stop}") from None
-            error = str(stop)
+            release = build(points, job, ledger=ledger, noise=tape)
+        except Diverged:
+            raise
+        except Exception as stop:
+            error = stop
+            outputs["error"] = repr(stop).encode()
         else:
-            release.save(path := Path(scratch, "release.geodp"))
+            release.save(path := folder / "release.geodp")
             outputs["release"] = path.read_bytes()
             for ending in exports:
-                release.export(path := Path(scratch, f"export{ending}"))
+                release.export(path := folder / f"export{ending}")
                 outputs[f"{ending} export"] = path.read_bytes()
-    return _Run(tape.calls, outputs | {"log": (log.getvalue() + error).encode()})
-
-
-def _write(folder: Path, lines: list[str]) -> list[Path]:
-    """Deal the lines into two files, so that people span both."""
-    paths = [folder / "even.csv", folder / "odd.csv"]
-    for start, path in enumerate(paths):
-        path.write_text("\n".join([HEADER, *lines[start::2], ""]))
-    return paths
+    return _Run(tape.calls, outputs | {"log": log.getvalue().encode()}, error)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Recording the curator's gates, replaying them, and the privacy loss between two runs."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,8 @@ import numpy as np
 
 from geodp.curator.noise import Noise
 from geodp.domain.arrays import Floats, Ints
+
+GATES = tuple(name for name in vars(Noise) if not name.startswith("_"))
 
 
 class Diverged(Exception):
@@ -45,9 +48,9 @@ class Tape(Noise):
         super().__init__()
         self.calls: list[Call] = []
         self._forced, self._before, self._real = forced, before, Noise()
-        for gate in vars(Noise):
-            if not gate.startswith("_"):
-                setattr(self, gate, partial(self._pass, gate))
+        self._looks: Counter[tuple[Any, ...]] = Counter()
+        for gate in GATES:
+            setattr(self, gate, partial(self._pass, gate))
 
     def _pass(self, gate: str, exact: Ints, *arguments: Any) -> Any:
         self._before()
@@ -66,8 +69,22 @@ class Tape(Noise):
             answer = self._forced[number].answer
         else:
             raise Diverged(f"call {number} to the curator differs, though all answers were alike")
+        if gate == "sharpen":
+            self._follow_looks(answer, exact, *arguments)
         self.calls.append(Call(gate, exact.copy(), arguments, answer))
         return answer.copy() if isinstance(answer, np.ndarray) else answer
+
+    def _follow_looks(
+        self, answer: Ints, exact: Ints, scale: Any, more: Ints, had: Ints, last: Ints
+    ) -> None:
+        """A look is charged its added steps only, so it must continue a real one, and once."""
+        looks = np.c_[exact, had, last, had + more, answer].tolist()
+        for count, steps, old, all_steps, new in looks:
+            if steps:
+                if not self._looks[scale, count, steps, old]:
+                    raise Diverged("a repeated look does not continue an earlier one")
+                self._looks[scale, count, steps, old] -= 1
+            self._looks[scale, count, all_steps, new] += 1
 
 
 def privacy_loss(first: Sequence[Call], second: Sequence[Call], gaussian: bool) -> float:

@@ -1,5 +1,6 @@
 import itertools
 import math
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -8,7 +9,14 @@ import pytest
 from scipy import stats
 
 from geodp import GeodpError
-from geodp.evaluate.audit import differencing_attacks, membership_game, noise_is_fresh, sensitivity
+from geodp.curator.noise import Noise
+from geodp.evaluate.audit import (
+    differencing_attacks,
+    membership_game,
+    noise_is_fresh,
+    picks_are_independent,
+    sensitivity,
+)
 from geodp.evaluate.audit.tape import Call, privacy_loss
 
 
@@ -34,6 +42,24 @@ def test_the_attacker_comes_close_to_the_promise():
 @pytest.mark.usefixtures("system_noise")
 def test_noise_is_fresh():
     assert noise_is_fresh()
+
+
+def test_picks_are_independent():
+    assert picks_are_independent()
+
+
+@pytest.mark.parametrize(("gate", "budget"), [("laplace", "epsilon"), ("gaussian", "mu")])
+def test_the_game_notices_the_overspend_that_it_claims_and_not_much_less(plant, gate, budget):
+    overspend = 1
+    plant(Noise, gate, lambda add, noise, exact, scale: add(noise, exact, scale / overspend))
+    claimed = membership_game("identity", 300, **{budget: 1}).noticeable
+    for overspend, passes in [(Fraction(claimed * 1.15), False), (Fraction(claimed * 0.7), True)]:
+        assert overspend > 1
+        assert membership_game("identity", 300, **{budget: 1}).passed == passes
+
+
+def test_a_short_game_against_a_large_budget_notices_nothing():
+    assert membership_game("identity", 40, epsilon=5).noticeable == math.inf
 
 
 def test_differencing_works_on_exact_figures_and_fails_on_a_release():
@@ -83,10 +109,11 @@ def test_sensitivity_refuses_data_too_large_for_brute_force():
 @pytest.mark.usefixtures("system_noise")
 def test_the_command_reports_and_draws(cli, tmp_path, home):
     status, out, _ = cli(
-        "audit", "--mechanism", "identity", "--trials", 40, "-o", tmp_path / "a.png"
+        "audit", "--mechanism", "identity", "--trials", 100, "-o", tmp_path / "a.png"
     )
     assert status == 0
     assert out.startswith("NOT PRIVATE")
+    assert re.search(r"per row .*: ok\. Would notice about \d+\.\d times the budget", out)
     assert out.rstrip().endswith("No leak was found.")
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert not list(home.iterdir())

@@ -13,26 +13,21 @@ from geodp.build import pipeline
 from geodp.curator import noise as gates
 from geodp.curator.calibration import Calibration
 from geodp.curator.curator import ROOT, Curator
+from geodp.curator.looks import Looks
 from geodp.curator.meter import Meter
 from geodp.curator.purse import Purse
 from geodp.domain.budget import WHOLE
 from geodp.domain.partition import Partition
-from geodp.evaluate.audit import membership_game, noise_is_fresh, replay_audit
-from geodp.ingest import gather
+from geodp.evaluate.audit import (
+    membership_game,
+    noise_is_fresh,
+    picks_are_independent,
+    replay_audit,
+)
+from geodp.ingest import gather, ids, limit
 from geodp.mechanisms import privtree
 from geodp.mechanisms.base import Mechanism
 from geodp.release.estimation import least_squares
-
-
-@pytest.fixture
-def plant(monkeypatch):
-    """Replace ``owner.name`` with ``faulty(original, *arguments)``."""
-
-    def wrap(owner, name, faulty):
-        original = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *args, **named: faulty(original, *args, **named))
-
-    return wrap
 
 
 def caught(symptom, mechanism="uniform-grid", setting="row", noise="laplace"):
@@ -197,19 +192,20 @@ def test_an_exact_count_in_the_manifest(plant):
 
 
 def test_an_error_that_quotes_a_row(plant):
-    def fussy(open_source, paths, *rest):
-        for line in paths[0].read_text().splitlines():
-            if line.count(",") > 5:
+    def fussy(open_source, folder, *rest):
+        for line in (folder / "even.csv").read_text().splitlines():
+            if line.count(",") > 7:
                 raise geodp.GeodpError(f"Too many fields in {line}")
-        return open_source(paths, *rest)
+        return open_source(folder, *rest)
 
     plant(pipeline, "open_source", fussy)
     assert caught("a ragged row")
 
 
 def test_a_ragged_row_that_costs_the_rest_of_its_file(plant):
-    def sniffing(open_source, paths, *rest):
-        return open_source([path for path in paths if "tall" not in path.read_text()], *rest)
+    def sniffing(open_source, folder, *rest):
+        whole = [path for path in folder.iterdir() if ",tall,1000" not in path.read_text()]
+        return open_source(whole, *rest)
 
     plant(pipeline, "open_source", sniffing)
     assert caught("a ragged row")
@@ -219,7 +215,7 @@ def test_the_size_of_the_input_in_an_export(plant):
     def stamped(export, release, path):
         export(release, path)
         with path.open("a") as file:
-            print((path.parents[1] / "even.csv").stat().st_size, file=file)
+            print((path.parent / "input/even.csv").stat().st_size, file=file)
 
     plant(geodp.Release, "export", stamped)
     assert caught(".csv export differs")
@@ -235,3 +231,53 @@ def test_floats_under_the_noise(plant):
         Curator, "_add_noise", lambda add, curator, exact, *rest: add(curator, exact * 1.0, *rest)
     )
     assert caught("floats")
+
+
+def test_repeated_looks_that_start_afresh(plant):
+    def afresh(look, looks, cells, steps):
+        tape = looks._curator._noise
+        sharpen = tape.sharpen
+        tape.sharpen = lambda exact, scale, more, had, last: sharpen(
+            exact, scale, had + more, 0 * had, last
+        )
+        try:
+            return look(looks, cells, steps)
+        finally:
+            tape.sharpen = sharpen
+
+    plant(Looks, "look", afresh)
+    assert caught("privacy loss", "auto")
+
+
+def test_repeated_looks_that_forget_the_last_answer(plant):
+    def forgetful(look, looks, cells, steps):
+        looks._answers[:] = 0
+        return look(looks, cells, steps)
+
+    plant(Looks, "look", forgetful)
+    assert caught("does not continue", "auto")
+
+
+def test_person_days_cut_into_hours(plant):
+    plant(ids, "periods", lambda periods, times, per: periods(times, "hour"))
+    assert caught("a person who roams: the privacy loss", setting="person-day")
+
+
+@pytest.mark.parametrize("stage", ["_pick", "_vote"])
+@pytest.mark.parametrize(
+    "steered",
+    [
+        lambda words, people: words * np.uint64(people % 2),
+        lambda words, people: words * np.uint64(people < 5000),
+        lambda words, people: np.full_like(words, people),
+        lambda words, people: np.random.default_rng(people).integers(0, 2**60, people, np.uint64),
+    ],
+    ids=["first rows if even", "first rows if many", "as the rank", "as the seed"],
+)
+def test_picks_steered_by_the_number_of_people(plant, stage, steered):
+    def steer(draw, rows, *rest):
+        *settings, words, result = rest
+        return draw(rows, *settings, steered(words, len(rows)), result)
+
+    plant(limit, stage, steer)
+    assert not picks_are_independent()
