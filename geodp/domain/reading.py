@@ -1,5 +1,6 @@
 """The options that say how to read an input, shared by ``build`` and ``inspect``."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +39,9 @@ class Reading:
         offset are taken to be in it.
     date_order
         With --time: `dmy`, `mdy` or `ymd`, to read dates such as 01/02/24.
+    time_format
+        With --time: how its text is written, in strptime's notation, such as `%d%m%Y %H%M`, or
+        `%s` for Unix time. ISO 8601 and other standard formats need none.
     separator
         The character between values in a text file, or `tab` or `space`. Taken from the header
         if left out.
@@ -58,6 +62,7 @@ class Reading:
     time: str | None = None
     timezone: str | None = None
     date_order: str | None = None
+    time_format: str | None = None
     separator: str | None = None
     encoding: str | None = None
     line_breaks: str | None = None
@@ -75,6 +80,8 @@ class Reading:
             checks.one_of("--point-order", self.point_order, ("lon,lat", "lat,lon"))
         if self.date_order is not None:
             checks.one_of("--date-order", self.date_order, ("dmy", "mdy", "ymd"))
+        if self.time_format is not None:
+            _check_time_format(self.time_format)
         if self.line_breaks is not None:
             checks.one_of("--line-breaks", self.line_breaks, ("yes", "no"))
         if self.separator is not None:
@@ -99,6 +106,17 @@ def _check_encoding(encoding: str) -> None:
         raise GeodpError(
             f"{encoding!r} is not a known --encoding. Use a name such as cp1252 or utf-16."
         ) from None
+
+
+def _check_time_format(pattern: str) -> None:
+    directives = set(re.findall(r"%(.?)", re.sub(r"(?<=%[ST])[.,]%f", "", str(pattern))))
+    known = directives <= set("YymbBdejFDHIMSpTRaAz%") and directives & set("YyFD")
+    if pattern != "%s" and not known:
+        raise GeodpError(
+            f"--time-format {pattern!r} must have a year, and only the directives %Y %y %m %b %B "
+            "%d %e %j %F %D %H %I %M %S %S.%f %p %T %R %a %A %z, as in '%d/%m/%Y %H:%M'. Or pass "
+            "%s for Unix time."
+        )
 
 
 def _check_timezone(timezone: str) -> None:

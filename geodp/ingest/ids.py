@@ -2,7 +2,8 @@
 
 A whole number that fits in 64 bits, signed or not, stands for itself, however it is stored: 7,
 7.0, "7", " 7" and "7.00" are one person. Any other text is trimmed and hashed under a secret key,
-so "007", "+7" and "7e0" are three more. Blanks, NaN and the usual words for missing are no id.
+so "007", "+7" and "7e0" are three more. Blanks, NaN and the usual words for missing are no id,
+nor is a list or an object. A UUID is hashed as its 16 bytes, however it is written.
 """
 
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from geodp.compiled import Kernel, jitable
 from geodp.domain.arrays import Bools, Ints
 from geodp.domain.slices import periods
-from geodp.ingest.buffers import plain, present, stored
+from geodp.ingest.buffers import in_full, plain, present, stored
 from geodp.ingest.chance import Words, derived_words
 
 if TYPE_CHECKING:
@@ -25,11 +26,18 @@ Bytes = NDArray[np.uint8]
 LONGEST_ID = 1 << 14
 """In bytes. Longer text is no id."""
 
+UUID_BYTES = 16
+
 # What pandas, R, databases and spreadsheets write for a missing value, in any case.
 _MISSING = (b"nan", b"na", b"n/a", b"#n/a", b"<na>", b"null", b"none", b"\\n")
 _LOWER_CASE = 0x20202020
 _MISSING_WORDS = tuple(int.from_bytes(word, "little") | _LOWER_CASE for word in _MISSING)
 _MINUS, _POINT, _ZERO = b"-.0"
+_DASH, _OPEN_BRACE, _CLOSE_BRACE, _QUOTE, _APOSTROPHE = b"-{}\"'"
+_NOT_HEX = 16
+_HEX = np.array(["0123456789abcdef".find(chr(c).lower()) % 17 for c in range(256)], np.uint8)
+_URN = np.frombuffer(b"urn:uuid:", np.uint8)
+_TEXT, _BYTES, _FIXED_BYTES = range(3)
 _LONGEST_NUMBER = len(str(2**64))
 _NO_PERIOD = 1 << 61
 
@@ -51,7 +59,7 @@ def canonical_ids(values: "pa.Array", key: Words) -> Ids:
     """The id of each value, the same in every file, whatever its type."""
     import pyarrow as pa
 
-    values = plain(values, "--user")
+    values = plain(values)
     kind, known = values.type, present(values)
     if kind == pa.uint64():
         low = stored(values, np.int64)
@@ -61,6 +69,18 @@ def canonical_ids(values: "pa.Array", key: Words) -> Ids:
     if pa.types.is_floating(kind):
         return _from_floats(values, known, key)
     return _from_text(values, known, key)
+
+
+def marked_as_bytes(values: "pa.Array") -> "pa.Array":
+    """A typed column, such that its bytes are not taken for text.
+
+    Large binary is the type in which the readers of text formats hand over their values.
+    """
+    import pyarrow as pa
+
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    return values.cast(pa.binary_view()) if values.type == pa.large_binary() else values
 
 
 def within_periods(ids: Ids, times: NDArray[np.datetime64], per: str) -> Ids:
@@ -79,7 +99,9 @@ def _from_floats(values: "pa.Array", known: Bools, key: Words) -> Ids:
         low = numbers.astype(np.int64)
     if (whole | ~known).all():
         return Ids(low, None, known)
-    text = _from_text(values.cast(pa.string()), known, key)
+    others = zip(numbers.tolist(), (known & ~whole).tolist(), strict=True)
+    texts = [in_full(number) if is_other else "0" for number, is_other in others]
+    text = _from_text(pa.array(texts, pa.large_binary()), known, key)
     assert text.high is not None
     return Ids(np.where(whole, low, text.low), np.where(whole, 0, text.high), known)
 
@@ -87,27 +109,32 @@ def _from_floats(values: "pa.Array", known: Bools, key: Words) -> Ids:
 def _from_text(values: "pa.Array", known: Bools, key: Words) -> Ids:
     import pyarrow as pa
 
-    raw = pa.types.is_fixed_size_binary(values.type)  # Such as UUIDs, whose bytes are not text.
-    if raw:
-        values = values.cast(pa.large_binary())
-    large = values.type in (pa.large_string(), pa.large_binary())
+    kind = _BYTES if values.type == pa.binary() else _TEXT
+    if pa.types.is_fixed_size_binary(values.type):
+        kind, values = _FIXED_BYTES, values.cast(pa.large_binary())
+    large = values.type == pa.large_binary()
     offsets = stored(values, np.int64 if large else np.int32, extra=1).astype(np.int64)
     data = np.frombuffer(values.buffers()[2] or b"", np.uint8)
     data.flags.writeable = False  # One type of array means one compilation.
     low, high = np.zeros((2, len(values)), np.int64)
-    _name_texts(data, offsets, raw, key, low, high, known)
+    _name_texts(data, offsets, kind, key, low, high, known)
     return Ids(low, high, known)
 
 
 @Kernel
 def _name_texts(
-    data: Bytes, offsets: Ints, raw: bool, key: Words, low: Ints, high: Ints, known: Bools
+    data: Bytes, offsets: Ints, kind: int, key: Words, low: Ints, high: Ints, known: Bools
 ) -> None:
+    uuid = np.empty(UUID_BYTES, np.uint8)
     for row in range(len(low)):
         start, end = offsets[row], offsets[row + 1]
+        raw = kind == _FIXED_BYTES
         # Calls are dear, so each has a quick test before it.
-        if not raw and start < end and not (32 < data[start] < 128 and 32 < data[end - 1] < 128):
-            start, end = _trimmed(data, start, end)
+        if not raw and start < end and not (32 < data[start] < 123 and 32 < data[end - 1] < 128):
+            raw = end - start == UUID_BYTES and _is_binary(data, start, end, kind == _BYTES)
+            if not raw:
+                start, end = _trimmed(data, start, end)
+                end = start if _is_object(data, start, end) else end
         short = not raw and end - start <= 4
         if not 0 < end - start <= LONGEST_ID or (short and _is_missing(data, start, end)):
             known[row] = False
@@ -116,7 +143,53 @@ def _name_texts(
             end, fits, low[row], high[row] = _whole_number(data, start, end)
             if fits:
                 continue
-        low[row], high[row] = _hash(key, data, start, end)
+        if 32 <= end - start <= 45 and _read_uuid(data, start, end, uuid):
+            low[row], high[row] = _hash(key, uuid, 0, UUID_BYTES)
+        else:
+            low[row], high[row] = _hash(key, data, start, end)
+
+
+@jitable
+def _is_binary(data: Bytes, start: int, end: int, typed_as_bytes: bool) -> bool:
+    """Whether a value is bytes, which must not be trimmed. Some writers store text as bytes."""
+    for at in range(start, end):
+        if data[at] < 9 or 13 < data[at] < 32 or (typed_as_bytes and data[at] >= 127):
+            return True
+    return False
+
+
+@jitable
+def _is_object(data: Bytes, start: int, end: int) -> bool:
+    """Whether text is a JSON object or Python's spelling of one, as exports and dask write them."""
+    if end - start < 2 or data[start] != _OPEN_BRACE or data[end - 1] != _CLOSE_BRACE:
+        return False
+    first = data[_trimmed(data, start + 1, end)[0]]
+    return first in (_QUOTE, _APOSTROPHE, _CLOSE_BRACE)
+
+
+@jitable
+def _read_uuid(data: Bytes, start: int, end: int, uuid: Bytes) -> bool:
+    """Whether text is a UUID. If so, its bytes are left in ``uuid``."""
+    if data[start] == _OPEN_BRACE and data[end - 1] == _CLOSE_BRACE:
+        start, end = start + 1, end - 1
+    elif end - start == len(_URN) + 36:
+        for index in range(len(_URN)):
+            if data[start + index] | 0x20 != _URN[index]:
+                return False
+        start += len(_URN)
+    dashed = end - start == 36
+    if not dashed and end - start != 32:
+        return False
+    at, seen = uint64(start), 0
+    for index in range(UUID_BYTES):
+        if dashed and 4 <= index <= 10 and index % 2 == 0:
+            seen |= _NOT_HEX * (data[at] != _DASH)
+            at += uint64(1)
+        first, second = _HEX[data[at]], _HEX[data[at + uint64(1)]]
+        seen |= first | second
+        uuid[index] = (first << 4 | second) & 0xFF
+        at += uint64(2)
+    return seen < _NOT_HEX
 
 
 @jitable

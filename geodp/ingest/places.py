@@ -153,7 +153,7 @@ def _spread_table() -> Ints:
 
 
 def _of_categories(values: "pa.Array", slices: Slices) -> Ints:
-    encoded = plain(values, "--slice-by").dictionary_encode()
+    encoded = plain(values).dictionary_encode()
     found = [slices.of_category(value) for value in encoded.dictionary.to_pylist()]
     indices = stored(encoded.indices, np.int32)
     return np.where(present(encoded), np.array([*found, -1]).take(indices, mode="clip"), -1)

@@ -5,11 +5,10 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from geodp.domain.errors import GeodpError
-from geodp.ingest.ids import LONGEST_ID, canonical_ids, hash_key
+from geodp.ingest.ids import LONGEST_ID, canonical_ids, hash_key, marked_as_bytes
 
 KEY = hash_key(b"secret")
 
@@ -97,10 +96,52 @@ def test_missing_values_are_no_id(values):
     assert set(names(values)) == {None}
 
 
-def test_lists_are_refused_without_quoting_them():
-    with pytest.raises(GeodpError, match="--user holds lists") as caught:
-        names([["secret"]])
-    assert "secret" not in str(caught.value)
+@pytest.mark.parametrize("values", [[["a"]], [{"id": 1}], ['{"id": 1}', " { 'id': 1}", "{}"]])
+def test_a_list_or_an_object_is_no_id(values):
+    assert set(names(values)) == {None}
+
+
+def test_other_text_in_brackets_is_an_id():
+    assert None not in names(["[U:1:7]", "{7}", "{"])
+
+
+@given(st.lists(st.uuids(version=4) | st.integers(0, 40).map(lambda n: uuid.UUID(int=n))))
+@example([uuid.UUID(bytes=edge + b"\xa1" * 14 + edge) for edge in (b" ", b"\t", b"\n")])
+@example([uuid.UUID("12345678-1234-4234-9234-123456789000")])
+def test_a_uuid_is_one_person_however_it_is_stored(ids):
+    raw = [each.bytes for each in ids]
+    expected = names(raw, pa.binary(16))
+    assert None not in expected
+    assert len(set(expected)) == len(set(ids))
+    for kind in (pa.uuid(), pa.binary(), pa.binary_view()):
+        assert names(raw, kind) == expected
+    assert names(marked_as_bytes(pa.array(raw, pa.large_binary()))) == expected
+    for spell in ("{0}", " {0} ", "{0.hex}", "{{{0}}}", "{{{0.hex}}}", "{0.urn}"):
+        for case in (str.lower, str.upper):
+            assert names([case(spell.format(each)) for each in ids], pa.string()) == expected
+
+
+def test_what_is_nearly_a_uuid_is_another_person():
+    text = "86b1c212-db0c-0da9-1e36-a2446d83dc3e"
+    others = [text.replace("-", "_"), text[:-1] + "g", "{" + text, "urn:uuix:" + text, text + "0"]
+    assert len(set(names([text, *others]))) == 6
+
+
+def test_text_of_sixteen_bytes_is_still_text():
+    assert names(["José".ljust(15)]) == names(["José"])
+    assert names([b"1234567890123456", b"ann".ljust(16)]) == names(["1234567890123456", "ann"])
+
+
+@pytest.mark.parametrize("kind", [pa.decimal128(38, 10), pa.decimal256(60, 20), pa.decimal128(30)])
+def test_decimals_equal_their_integers(kind):
+    whole = [0, 1, -10, 2**63, 2**64 + 1, 10**27]
+    assert names([*map(Decimal, whole), None], kind) == names([*map(str, whole), None])
+
+
+def test_a_decimals_scale_and_a_floats_exponent_do_not_matter():
+    assert names([Decimal("7.50"), Decimal("1E-7")]) == names([7.5, 1e-7])
+    assert names([Decimal("12E+2")], pa.decimal128(5, -2)) == names([1200])
+    assert names([2.0**63, 2.0**70]) == names([str(2**63), str(2**70)])
 
 
 @given(st.lists(st.text("-0179. x", max_size=24) | st.integers().map(str), max_size=40))

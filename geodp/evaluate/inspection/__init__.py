@@ -11,12 +11,14 @@ from geodp.evaluate.inspection.guesses import column_names, guess_reading, id_ca
 from geodp.evaluate.inspection.survey import Cause, People, Survey
 from geodp.ingest.readers import open_tables, release_crs
 from geodp.ingest.readers.layout import (
+    OPTIONS,
     Layout,
     NoCoordinatesError,
     choose_layout,
     listed,
     named_columns,
     needs_crs,
+    not_points,
 )
 from geodp.ingest.readers.table import Table
 from geodp.ingest.rows import Columns
@@ -84,6 +86,7 @@ def _inspect(inputs: Sequence[str], reading: Reading, columns: Columns) -> Inspe
     for table, layout in zip(tables, layouts, strict=True):
         survey.read(table, layout)
     first, layout = tables[0], layouts[0]
+    _check_values(first, layout, survey)
     if _lacks_crs(first, layout, survey):
         raise GeodpError(needs_crs(first.name))
     people = survey.people(columns.user)
@@ -101,6 +104,26 @@ def _inspect(inputs: Sequence[str], reading: Reading, columns: Columns) -> Inspe
         warnings=advice.warnings(first, layout, survey, columns, people),
         command=advice.build_command(inputs, reading, columns, people),
     )
+
+
+def _check_values(table: Table, layout: Layout, survey: Survey) -> None:
+    """Refuse what only the rows reveal, which a build must leave to its noisy first look."""
+    if survey.signs["shapes"] and not survey.signs["located"]:
+        raise not_points(table.name)
+    if table.geometry is None or table.preview is None or not survey.rows:
+        return
+    for role, at in layout.positions.items():
+        if role in survey.filled:
+            continue
+        if table.columns[at] == table.geometry:
+            raise NoCoordinatesError(
+                f"{table.name} has no GeoJSON geometries. If its records have coordinates, name "
+                "them with --x and --y. If they are in a nested list, give its path to --layer."
+            )
+        raise GeodpError(
+            f"{table.name} has no property {table.columns[at]!r} ({OPTIONS[role]}) that holds a "
+            f"number or text. Its first records have: {listed(column_names(table)[1:])}."
+        )
 
 
 def _lacks_crs(table: Table, layout: Layout, survey: Survey) -> bool:

@@ -22,7 +22,7 @@ def build_command(
     user = columns.user or (people and people.column)
     unit = _options(user=user) if user else _options(unit="row", count_column=columns.count)
     # A build takes a time column only together with --per or --slices.
-    shared = vars(reading) | {"time": None, "timezone": None, "date_order": None}
+    shared = vars(reading) | dict.fromkeys(["time", "timezone", "date_order", "time_format"])
     paths = [f"./{path}" if path.startswith("-") else path for path in inputs]
     start = shlex.join([*paths, "-o", "release.geodp", *_options(**shared), *unit])
     return f"geodp build {start} --epsilon 1 --bounds WEST SOUTH EAST NORTH"
@@ -94,6 +94,11 @@ def _about_points(table: Table, layout: Layout, survey: Survey) -> Iterator[str]
         )
     elif signs["whole degrees"] == signs["located"] > 10:
         yield "All coordinates are whole degrees. Check that their decimals were not lost."
+    if signs["ambiguous times"]:
+        yield (
+            f"{_rows(signs['ambiguous times'])} a time that can be read in several ways. Pass "
+            "--date-order dmy (day first), mdy (month first) or ymd (year first), or --time-format."
+        )
     if signs["several"]:
         yield f"{_rows(signs['several'])} several points, of which only the first counts."
     if not is_geographic(layout.crs) and layout.reading.crs is layout.reading.input_crs is None:

@@ -19,12 +19,15 @@ from geodp.ingest.readers.table import HEAD_ROWS, Selection, Table
 _PEOPLE = (
     "user userid username uid person personid individual participant respondent customer client "
     "member rider driver hack medallion cab taxi vehicle bike truck plate device deviceid imei "
-    "imsi msisdn maid idfa mmsi phone email account subscriber host owner author patient bikeid"
+    "imsi msisdn maid idfa mmsi phone email account subscriber host owner author patient bikeid "
+    "tracker"
 )
 _IDENTIFIERS = "id ids no nr num number key hash uuid code name license licence"
 _THINGS = (
     "location zone station stop area lsoa tract block cell place venue poi loc spot route vendor "
-    "rate type category region district"
+    "rate type category region district trip track trk trajectory traj journey ride tour leg "
+    "segment seg shape line path way link edge node session visit event order booking run service "
+    "stops trips tracks routes activity"
 )
 _MOST_CANDIDATES = 3
 
@@ -42,8 +45,17 @@ def _first_rows(name: str, preview: Callable[[], list[list[str]]]) -> list[list[
 
 def id_candidates(columns: Sequence[str]) -> list[str]:
     """The columns that are named like a person's id, then those named like any other id."""
-    ids = [name for name in columns if "id" in words(name) and not _any(words(name), _THINGS)]
+    columns = [name for name in columns if not _names_things(name)]
+    ids = [name for name in columns if "id" in words(name)]
     return list(dict.fromkeys([*filter(_names_people, columns), *ids]))[:_MOST_CANDIDATES]
+
+
+def _names_things(name: str) -> bool:
+    """Whether the last noun is a place or a trip: in ``vehicle.stop_id``, not ``trip.user_id``."""
+    nouns = [word for word in words(name) if _any([word], f"{_PEOPLE} {_THINGS}")]
+    if nouns[-1:] == ["uid"]:  # As in trip_uid.
+        nouns.pop()
+    return _any(nouns[-1:], _THINGS)
 
 
 def _names_people(name: str) -> bool:
@@ -105,11 +117,12 @@ def _in_degrees(values: np.ndarray) -> bool:
 def sample(table: Table) -> tuple[list[str], list[pa.Array]]:
     """The first values of each column, and its name or number."""
     if table.preview is None:
-        everything = Selection({name: at for at, name in enumerate(table.columns)})
+        everything = Selection({str(at): at for at in range(len(table.columns))})
         batches = (batch for piece in table.pieces(everything) for batch in piece.read())
         first = next(withholding(table.name, lambda: batches), None)
         values = first.values if first else {}
-        return list(values), [column[:HEAD_ROWS] for column in values.values()]
+        names = [table.columns[int(at)] for at in values]
+        return names, [column[:HEAD_ROWS] for column in values.values()]
     rows = _first_rows(table.name, table.preview)
     widths = [len(row) for row in rows]
     width = max(widths, key=widths.count, default=0)

@@ -42,6 +42,8 @@ def coordinate_causes(batch: Batch, points: Points, lon: Floats, lat: Floats) ->
 def other_causes(rows: Rows, ids: Ids | None) -> dict[str, Bools]:
     """The rows that lack another value that was asked for, by cause."""
     causes = {} if ids is None else {"no id": ~ids.known}
+    if rows.ambiguous is not None:
+        causes["a value that can be read in several ways"] = rows.ambiguous
     if rows.time is not None:
         causes["no readable time"] = np.isnat(rows.time)
     if rows.people is not None:
@@ -53,7 +55,7 @@ def signs_of_misreading(batch: Batch, points: Points, crs: str) -> dict[str, Boo
     """The rows that show each sign, and those that are ``located`` at all."""
     x, y = points.x, points.y
     located = np.isfinite(x) & np.isfinite(y) & ((x != 0) | (y != 0))
-    signs = {"located": located, "several": points.several}
+    signs = {"located": located, "several": points.several, "shapes": points.shapes}
     if batch.faults is not None:
         signs["ragged"] = batch.faults == Fault.TOO_MANY_VALUES
     if is_geographic(crs):

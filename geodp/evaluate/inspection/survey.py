@@ -14,7 +14,7 @@ from geodp.evaluate.inspection.guesses import likeliest_id
 from geodp.evaluate.inspection.signs import coordinate_causes, other_causes, signs_of_misreading
 from geodp.ingest.ids import canonical_ids, hash_key
 from geodp.ingest.readers.formats import withholding
-from geodp.ingest.readers.layout import Layout, located
+from geodp.ingest.readers.layout import Layout
 from geodp.ingest.readers.points import Points
 from geodp.ingest.readers.table import Batch, Selection, Table
 
@@ -69,12 +69,15 @@ class Survey:
     ----------
     signs
         How many rows show each sign of a misread, such as ``swapped``.
+    filled
+        The roles for which some row has a value.
     """
 
     def __init__(self, candidates: Sequence[str], names_files: bool) -> None:
         self.rows = self.valid_rows = 0
         self.causes: dict[str, Cause] = {}
         self.signs: Counter[str] = Counter()
+        self.filled: set[str] = set()
         self._extent = np.full(4, np.inf)
         self._candidates, self._names_files = candidates, names_files
         self._ids: dict[str, _RowsPerId] = {}
@@ -99,11 +102,7 @@ class Survey:
         found = (name for name in self._candidates if name in table.columns)
         extra = {_CANDIDATE + name: table.columns.index(name) for name in found}
         pieces = table.pieces(Selection({**layout.positions, **extra}, lines=True))
-        batches = (
-            located_batch
-            for piece in pieces
-            for located_batch in located(table.name, layout, piece.read, len(pieces) == 1)
-        )
+        batches = ((batch, layout.points(batch)) for piece in pieces for batch in piece.read())
         rows_before = self.rows
         prefix = f"{table.name} " if self._names_files else ""
         for batch, points in withholding(table.name, lambda: batches):
@@ -130,7 +129,11 @@ class Survey:
             for role, values in batch.values.items()
             if role == "user" or (role.startswith(_CANDIDATE) and not values.type.num_fields)
         }
-        usable = drop(valid, other_causes(layout.rows(batch, points), ids.get("user")))
+        read = layout.rows(batch, points)
+        usable = drop(valid, other_causes(read, ids.get("user")))
+        if read.possible_times is not None:
+            self.signs["ambiguous times"] += int((~np.isnat(read.possible_times)).any(axis=1).sum())
+        self.filled |= {role for role, v in batch.values.items() if v.null_count < len(v)}
         for role, (low, high, known) in ids.items():
             # 64 of the 128 bits are plenty for a summary.
             folded = low if high is None else low ^ high

@@ -16,7 +16,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.reading import Reading
 from geodp.ingest.readers.files import File, find_files
 from geodp.ingest.readers.formats import open_file, withholding
-from geodp.ingest.readers.layout import Layout, choose_layout, located, named_columns
+from geodp.ingest.readers.layout import Layout, choose_layout, named_columns
 from geodp.ingest.readers.table import PIECE_ROWS, Batch, Piece, Selection, Table
 from geodp.ingest.rows import Columns, Part, Rows, Source
 
@@ -44,8 +44,7 @@ def open_source(points: Any, reading: Reading, columns: Columns) -> Source:
         layout = replace(choose_layout(table, reading, named), accented=columns.accented)
         cut = table.pieces(Selection(layout.positions))
         pieces.setdefault(layout.crs, []).extend(
-            replace(piece, read=partial(_rows, table.name, layout, piece.read, len(cut) == 1))
-            for piece in cut
+            replace(piece, read=partial(_rows, table.name, layout, piece.read)) for piece in cut
         )
     parts = [part for crs, same_crs in pieces.items() for part in _parts(same_crs, crs)]
     paths = tuple(dict.fromkeys(path for file in files for path in file.places))
@@ -101,7 +100,6 @@ def _chained(reads: list[Callable[[], Iterator[Rows]]]) -> Iterator[Rows]:
 
 
 def _rows(
-    name: str, layout: Layout, read: Callable[..., Iterator[Batch]], whole: bool, *needs: Any
+    name: str, layout: Layout, read: Callable[..., Iterator[Batch]], *needs: Any
 ) -> Iterator[Rows]:
-    batches = located(name, layout, read, whole, *needs)
-    return withholding(name, lambda: (layout.rows(*batch) for batch in batches))
+    return withholding(name, lambda: (layout.rows(b, layout.points(b)) for b in read(*needs)))

@@ -107,17 +107,18 @@ def column_paths(fields: Iterable[pa.Field]) -> dict[int, tuple[str, ...]]:
     """Each column, then each member of a struct column, by its position in a table's columns."""
     fields = list(fields)
     paths: list[tuple[str, ...]] = [(field.name,) for field in fields]
-    for field in fields:
+    for at, field in enumerate(fields):  # Both lists grow, until no struct is left.
         kind = getattr(field.type, "storage_type", field.type)
         if pa.types.is_struct(kind):
-            paths += [(field.name, member.name) for member in kind]
+            fields += kind
+            paths += [(*paths[at], member.name) for member in kind]
     return dict(enumerate(paths))
 
 
 def column_at(batch: pa.RecordBatch, path: Sequence[str]) -> pa.Array:
     """The column, or member of a struct column, that :func:`column_paths` named."""
     column = batch.column(path[0])
-    if len(path) == 1:
-        return column
-    struct = plain(column)
-    return struct.flatten()[struct.type.get_field_index(path[1])]
+    for name in path[1:]:
+        struct = plain(column)
+        column = struct.flatten()[struct.type.get_field_index(name)]
+    return column

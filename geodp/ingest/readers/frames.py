@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal, localcontext
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from geodp.domain.errors import GeodpError
-from geodp.ingest.readers.cells import column_at, column_paths, from_numpy, spelled
-from geodp.ingest.readers.parquet import declared_geometry
+from geodp.ingest.buffers import in_full
+from geodp.ingest.ids import UUID_BYTES, marked_as_bytes
+from geodp.ingest.readers.cells import column_paths, from_numpy, spelled
+from geodp.ingest.readers.parquet import check_scalar_columns, declared_geometry, typed_batch
 from geodp.ingest.readers.table import BATCH_ROWS, PIECE_ROWS, Batch, Piece, Selection, Table
 
 NAME = "The input"
@@ -45,9 +48,11 @@ def _starts(length: int) -> range:
 
 
 def _open_array(data: Any) -> Table:
+    if isinstance(data, list | tuple):  # NumPy would take the shape from the items.
+        data = np.fromiter(data, object, len(data))
     array = data if isinstance(data, np.ndarray) else np.array(data, object)
     if array.ndim == 1 and (array.dtype == object or not len(array)):
-        array = np.array([_as_pair(item) for item in array], object).reshape(-1, 2)
+        array = np.fromiter((v for item in array for v in _as_pair(item)), object).reshape(-1, 2)
     if array.ndim != 2:
         raise GeodpError(
             f"Cannot read points from this {type(data).__name__}. Pass paths, a pandas, geopandas, "
@@ -65,7 +70,8 @@ def _as_pair(item: Any) -> tuple[Any, Any]:
     """One of a list of shapely points, or of pairs that are not all pairs."""
     if getattr(item, "geom_type", None) == "Point" and not item.is_empty:
         return item.x, item.y
-    is_pair = isinstance(item, tuple | list | np.ndarray) and len(item) == 2
+    item = item.tolist() if isinstance(item, np.ndarray) else item
+    is_pair = isinstance(item, tuple | list) and len(item) == 2
     return tuple(item) if is_pair else (None, None)
 
 
@@ -94,6 +100,7 @@ def _open_arrow(table: pa.Table, uses_geometry: bool) -> Table:
 
     def pieces(selection: Selection) -> list[Piece]:
         chosen = {role: paths[at] for role, at in selection.positions.items()}
+        check_scalar_columns(NAME, table.schema, chosen)
         needed = table.select(list({path[0] for path in chosen.values()}))
         runs = (needed.slice(start, PIECE_ROWS) for start in _starts(len(table)))
         return [Piece(_ArrowRun(chosen, run), len(run)) for run in runs]
@@ -111,7 +118,7 @@ class _ArrowRun:
 
     def __call__(self) -> Iterator[Batch]:
         for batch in self.table.to_batches(BATCH_ROWS):
-            yield Batch({role: column_at(batch, path) for role, path in self.paths.items()})
+            yield typed_batch(batch, self.paths)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Arrow would pickle the whole table with each slice of it.
@@ -125,6 +132,7 @@ def _open_lazy_polars(frame: Any) -> Table:
 
     def pieces(selection: Selection) -> list[Piece]:
         chosen = {role: paths[at] for role, at in selection.positions.items()}
+        check_scalar_columns(NAME, schema, chosen)
         needed = frame.select(list({path[0] for path in chosen.values()}))
         return [Piece(partial(_read_lazy_polars, chosen, needed))]
 
@@ -170,20 +178,35 @@ def _read_pandas(labels: Mapping[str, Any], frame: Any) -> Iterator[Batch]:
             role: rows[label] if label in rows.columns else rows.index.get_level_values(label)
             for role, label in labels.items()
         }
-        yield Batch({role: _to_arrow(column) for role, column in columns.items()})
+        yield Batch({role: _to_arrow(column, role) for role, column in columns.items()})
 
 
-def _to_arrow(column: Any) -> pa.Array:
+def _to_arrow(column: Any, role: str) -> pa.Array:
     """A typed column as it is. Arrow would infer a type for objects, so those become text."""
     if column.dtype.name == "geometry":
         return _geometries(np.asarray(column.array))
     if column.dtype.name == "category":
         codes = column.array.codes
-        return _to_arrow(column.array.categories).take(pa.array(codes, mask=codes < 0))
-    if column.dtype == object:
-        return spelled(np.where(column.isna(), None, column.to_numpy()))
+        return _to_arrow(column.array.categories, role).take(pa.array(codes, mask=codes < 0))
+    # Python's strings can hold lone surrogates, which Arrow refuses.
+    if column.dtype == object or getattr(column.dtype, "storage", None) == "python":
+        with localcontext(traps=[]):  # A signalling NaN would raise.
+            values = np.where(column.isna(), None, column.to_numpy(object))
+        return spelled(map(_as_id, values) if role == "user" else values)
     array = pa.array(column.array, from_pandas=True)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return marked_as_bytes(array) if role == "user" else array
+
+
+def _as_id(value: Any) -> Any:
+    """An object as the value that a typed column would hold. A collection is no id."""
+    if type(value) is str:
+        return value
+    if isinstance(value, Decimal | float | np.floating):
+        return in_full(value)
+    if isinstance(value, bytes | bytearray | memoryview) and len(value) == UUID_BYTES:
+        return value if bytes(value).isdigit() else value.hex()
+    return None if isinstance(value, Mapping | list | set | np.ndarray) else value
 
 
 def _geometries(geometries: Any) -> pa.Array:

@@ -7,20 +7,22 @@ import struct
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyogrio
 
 from geodp.domain.errors import GeodpError
 from geodp.domain.reading import Reading
+from geodp.ingest.readers.cells import to_numpy
+from geodp.ingest.readers.dbase import NumberField
 from geodp.ingest.readers.files import File
 from geodp.ingest.readers.layers import choose_layer
 from geodp.ingest.readers.layout import not_points
-from geodp.ingest.readers.numbers import numbers
 from geodp.ingest.readers.table import BATCH_ROWS, Batch, Piece, Selection, Table
 
 _GEOMETRY = "geometry"
@@ -38,6 +40,8 @@ def open_gis(file: File, reading: Reading, uses_geometry: bool) -> Table:
         _check_shapefile(file)
     source = _source(file)
     kinds = {str(layer): kind or "" for layer, kind in pyogrio.list_layers(source)}
+    if is_shapefile:  # One with no shape in any row declares no type of geometry.
+        kinds = {layer: kind or "Unknown" for layer, kind in kinds.items()}
     spatial = [layer for layer, kind in kinds.items() if kind]
     asked = None if file.member and len(kinds) == 1 else reading.layer
     layer = choose_layer(file.name, "layers", list(kinds), spatial or list(kinds), asked)
@@ -63,27 +67,27 @@ def open_gis(file: File, reading: Reading, uses_geometry: bool) -> Table:
 def _read(file: File, options: dict[str, Any], fields: dict[str, str | None]) -> Iterator[Batch]:
     """Read the field for each role, where None stands for the geometry."""
     _configure_gdal()
-    # GDAL reads a Shapefile's wide integers as floats, unless told to see whether all fit.
-    has_wide_ids = file.suffix == ".shp" and "user" in fields
     source = _source(file)
     if file.head(len(_SQLITE)) == _SQLITE:
         _check_pages(source, options["layer"])
-    with pyogrio.open_arrow(
-        source,
-        columns=[name for name in dict.fromkeys(fields.values()) if name is not None],
-        batch_size=BATCH_ROWS,
-        use_pyarrow=True,
-        datetime_as_string=True,
-        **options | ({"adjust_type": True} if has_wide_ids else {}),
-    ) as (about, batches):
+    with ExitStack() as stack:
+        digits = _id_digits(file, source, options, fields.get("user"), stack)
+        stream = pyogrio.open_arrow(
+            source,
+            columns=[name for name in dict.fromkeys(fields.values()) if name is not None],
+            batch_size=BATCH_ROWS,
+            use_pyarrow=True,
+            datetime_as_string=True,
+            return_fids=file.suffix == ".shp",
+            **options,
+        )
+        about, batches = stack.enter_context(stream)
         geometry, rows = about["geometry_name"] or "wkb_geometry", 0
         for batch in batches:
             rows += len(batch)
-            values = {role: batch.column(name or geometry) for role, name in fields.items()}
-            if has_wide_ids and _lost_digits(values["user"]):
-                raise GeodpError(
-                    f"The ids in {file.name} are too long to read exactly. Save them as text."
-                )
+            values = {role: _column(batch, name or geometry) for role, name in fields.items()}
+            if digits is not None:
+                values["user"] = digits.take(to_numpy(batch.column(0), np.int64, 0))
             yield Batch(values)
     if file.suffix == ".fgb" and rows < pyogrio.read_info(source)["features"]:
         raise EOFError
@@ -97,8 +101,22 @@ def _check_pages(source: str | bytes, layer: str) -> None:
         raise OSError
 
 
-def _lost_digits(ids: pa.Array) -> bool:
-    return ids.type == pa.float64() and bool((abs(numbers(ids)) >= 2**53).any())
+def _column(batch: pa.RecordBatch, name: str) -> pa.Array:
+    """A column, or nulls for the geometry of a Shapefile in which no row has one."""
+    return batch.column(name) if name in batch.schema.names else pa.nulls(len(batch))
+
+
+def _id_digits(
+    file: File, source: str | bytes, options: dict[str, Any], name: str | None, stack: ExitStack
+) -> NumberField | None:
+    """A Shapefile's field of ids, if GDAL reads it as floats, as it does wide integers."""
+    if file.suffix != ".shp" or name is None:
+        return None
+    about = pyogrio.read_info(source, **options)
+    position = list(about["fields"]).index(name)
+    if about["dtypes"][position] != "float64":
+        return None
+    return NumberField(stack.enter_context(_beside(file, ".dbf").open()), position)
 
 
 def _configure_gdal() -> None:

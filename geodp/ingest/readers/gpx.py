@@ -3,6 +3,7 @@
 GDAL would read a latitude of ``52,5`` as 52, and one that is no number as 0.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice
@@ -17,6 +18,7 @@ from geodp.ingest.readers.table import BATCH_ROWS, Batch, Piece, Selection, Tabl
 
 _LAYERS = {"waypoints": "wpt", "route_points": "rtept", "track_points": "trkpt"}
 _COLUMNS = ("lon", "lat", "time", "ele", "name", "cmt", "desc", "src", "sym", "type", "track_name")
+_NO_ZONE = re.compile(r"T[\d:.]+\s*$")
 _BYTES_PER_ROW = 32
 
 
@@ -51,6 +53,8 @@ def _points(file: File, tags: set[str]) -> Iterator[dict[str, str | None]]:
             tag = _tag(element)
             if tag in tags:
                 values = {_tag(child): child.text for child in element}
+                if (time := values.get("time")) and _NO_ZONE.search(time):
+                    values["time"] = f"{time.strip()}Z"  # GPX times are UTC by definition.
                 yield values | element.attrib | {"track_name": track_name}
             elif tag == "name" and parents and _tag(parents[-1]) in ("trk", "rte"):
                 track_name = element.text

@@ -1,9 +1,8 @@
 """Which columns hold what, decided from options, names and metadata, and never from rows."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -63,16 +62,19 @@ class Layout:
     def rows(self, batch: Batch, found: Points) -> Rows:
         values, reading = batch.values, self.reading
         time, category = None, values.get("category")
+        possible_times = None
         if "time" in values:
             from geodp.ingest.readers.times import times
 
-            time = times(values["time"], reading.timezone, reading.date_order)
+            time, possible_times = times(values["time"], reading)
         return Rows(
             found.x,
             found.y,
             person=values.get("user"),
             people=counts(values["count"]) if "count" in values else None,
             time=time,
+            possible_times=possible_times,
+            ambiguous=None if possible_times is None else ~np.isnat(possible_times).all(axis=1),
             category=_decoded(category) if self.accented and category is not None else category,
         )
 
@@ -153,6 +155,8 @@ def _coordinates(table: Table, crs: str | None) -> dict[str, int]:
     if table.geometry is not None:  # It stands after any attribute that has its name.
         return {"point": len(columns) - 1 - columns[::-1].index(table.geometry)}
     pairs = coordinate_pairs(columns)
+    # Members of deeply nested records are a last resort.
+    pairs = [pair for pair in pairs if columns[pair.x].count(".") <= 1] or pairs
     if crs is not None and not is_geographic(crs):
         pairs = [pair for pair in pairs if pair.units != Units.DEGREES] or pairs
     choices = [{"x": pair.x, "y": pair.y} for pair in pairs if pair.units == pairs[0].units]
@@ -219,19 +223,3 @@ def not_points(name: str) -> GeodpError:
         f"{name} holds lines or polygons, not points. Reduce each to one point first, such as its "
         "centroid or its start. Polygons to count in go to --region, or to `geodp query --regions`."
     )
-
-
-def located(
-    name: str, layout: Layout, read: Callable[..., Iterator[Batch]], whole: bool, *needs: Any
-) -> Iterator[tuple[Batch, Points]]:
-    """Each batch of a piece with its points. A ``whole`` table of nothing but shapes is refused."""
-    any_shape = any_point = False
-    for batch in read(*needs):
-        found = layout.points(batch)
-        if not len(found.x):
-            continue
-        any_shape = any_shape or bool(found.shapes.any())
-        any_point = any_point or not np.isnan(found.x).all()
-        yield batch, found
-    if whole and any_shape and not any_point:
-        raise not_points(name)

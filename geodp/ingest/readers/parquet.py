@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from geodp.domain.crs import LONLAT
+from geodp.domain.errors import GeodpError
+from geodp.ingest.ids import marked_as_bytes
 from geodp.ingest.readers.cells import column_at, column_paths
 from geodp.ingest.readers.files import File
-from geodp.ingest.readers.layout import not_points
+from geodp.ingest.readers.layout import OPTIONS, not_points
 from geodp.ingest.readers.table import BATCH_ROWS, PIECE_ROWS, Batch, Piece, Selection, Table
 
 _MOST_SHARES = min(os.cpu_count() or 1, 4)
@@ -33,6 +35,7 @@ def open_parquet(file: File, uses_geometry: bool) -> Table:
 
     def pieces(selection: Selection) -> list[Piece]:
         chosen = {role: paths[at] for role, at in selection.positions.items()}
+        check_scalar_columns(file.name, schema, chosen)
         runs = _runs(sizes)
         return [
             Piece(partial(_read, file, groups, rows, chosen), len(rows)) for groups, rows in runs
@@ -48,17 +51,41 @@ def declared_geometry(name: str, schema: pa.Schema, is_used: bool) -> tuple[str 
     column = geo.get("primary_column")
     if column in schema.names:
         about = geo["columns"][column]
-        kinds = about.get("geometry_types") or [about.get("encoding", "WKB")]
+        # Not `geometry_types`, which sums up the rows.
+        kind = about.get("encoding", "WKB")
         crs = about.get("crs", LONLAT)
     else:
         extensions = {field.name: _extension(field) for field in schema}
         column = next((c for c, (kind, _) in extensions.items() if "geoarrow." in kind), None)
         if column is None:
             return None, None
-        kinds, crs = [extensions[column][0]], json.loads(extensions[column][1] or b"{}").get("crs")
-    if is_used and all("linestring" in kind.lower() or "polygon" in kind.lower() for kind in kinds):
+        kind, crs = extensions[column][0], json.loads(extensions[column][1] or b"{}").get("crs")
+    if is_used and ("linestring" in kind.lower() or "polygon" in kind.lower()):
         raise not_points(name)
     return column, json.dumps(crs) if isinstance(crs, dict) else crs
+
+
+def check_scalar_columns(name: str, schema: pa.Schema, paths: Mapping[str, Sequence[str]]) -> None:
+    """Refuse, by the schema alone, a column of lists or records where one value is needed."""
+    for role in ("user", "category", "time", "count"):
+        if role in paths:
+            kind = schema.field(paths[role][0]).type
+            for member in paths[role][1:]:
+                kind = getattr(kind, "storage_type", kind).field(member).type
+            if pa.types.is_nested(kind):
+                column = ".".join(paths[role])
+                raise GeodpError(
+                    f"{column!r} ({OPTIONS[role]}) in {name} holds lists or records. Name a column "
+                    f"of numbers or text, or a record's member, as in '{column}.id'."
+                )
+
+
+def typed_batch(batch: pa.RecordBatch, paths: Mapping[str, Sequence[str]]) -> Batch:
+    """The column for each role."""
+    values = {role: column_at(batch, path) for role, path in paths.items()}
+    if "user" in values:
+        values["user"] = marked_as_bytes(values["user"])
+    return Batch(values)
 
 
 def _typed_geometry(footer: pq.FileMetaData) -> tuple[str | None, Any]:
@@ -122,8 +149,13 @@ def _read(
     names = list(dict.fromkeys(path[0] for path in paths.values()))
     start = 0
     with _opened(file) as parquet:
+        # Spark and Hive write INT96 times in UTC, which the type has no way to say.
+        int96 = {column.path for column in parquet.schema if column.physical_type == "INT96"}
         for batch in parquet.iter_batches(BATCH_ROWS, list(groups), names, use_threads=False):
             own = batch[max(rows.start - start, 0) : rows.stop - start]
-            yield Batch({role: column_at(own, path) for role, path in paths.items()})
+            values = dict(typed_batch(own, paths).values)
+            if ".".join(paths.get("time", ())) in int96:
+                values["time"] = values["time"].view(pa.timestamp(values["time"].type.unit, "UTC"))
+            yield Batch(values)
             if (start := start + len(batch)) >= rows.stop:
                 return

@@ -141,6 +141,45 @@ def test_an_id_is_told_from_a_row_number_and_a_place(inspect, tmp_path, rng):
     )
 
 
+@pytest.mark.parametrize(
+    ("thing", "person"),
+    [
+        ("vehicle.stop_id", "vehicle.vehicle.id"),
+        ("trajectory_id", "tracker"),
+        ("vehicle.trip.route_id", "trip.user_id"),
+        ("user_trip_id", "anon_id"),
+        ("track_id", None),
+        ("trip_uid", None),
+    ],
+)
+def test_stops_tracks_trips_and_routes_are_not_people(thing, person, inspect):
+    rows = "".join(f"1.5,2.5,{row % 10},{row % 4}\n" for row in range(40))
+    people = inspect(f"lon,lat,{thing},{person or 'speed'}\n{rows}")["people"]
+    assert (people and people["column"]) == person
+
+
+def test_nested_json_is_given_dotted_paths(inspect):
+    line = '{"user": {"id": 1}, "at": {"lat": 2.5, "lng": 1.5}}\n'
+    assert "--x at.lng --y at.lat --user user.id" in inspect(line, name="a.jsonl")["command"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "message"),
+    [("Point", ["--user", "person"], "no property 'person'"), ("LineString", [], "centroid")],
+)
+def test_what_a_build_leaves_to_its_first_look_is_named(kind, options, message, inspect, capsys):
+    feature = {"geometry": {"type": kind, "coordinates": [1, 2]}, "properties": {"who": 1}}
+    with pytest.raises(SystemExit, match="2"):
+        inspect(json.dumps([feature]), *options, name="a.json")
+    assert message in capsys.readouterr().err
+
+
+def test_ambiguous_dates_name_the_option(inspect):
+    found = inspect("lon,lat,t\n1,2,01/02/2024\n", "--time", "t", "--timezone", "UTC")
+    assert found["usable_rows"] == 0
+    assert "--date-order" in " ".join(found["warnings"])
+
+
 def test_real_files_give_their_catalogued_rows_and_a_build_tallies_them(shared, inspect):
     world = Scope(Lattice(Bounds(-180, -90, 180, 90), 2), Unit(kind="row"))
     for entry in json.loads((shared / "data/files/catalog.json").read_text()):

@@ -18,7 +18,7 @@ import shapely
 
 from geodp.domain.errors import GeodpError
 from geodp.domain.reading import Reading
-from geodp.ingest.readers import geojson, open_source
+from geodp.ingest.readers import json_records, open_source
 from geodp.ingest.rows import Columns
 
 BIG = 2**53 + 1
@@ -66,8 +66,20 @@ def test_a_northing_first_crs_is_read_x_first(suffix, read, tmp_path):
     assert read(path) == [(3_500_000, 5_500_000)]
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
-def test_lines_are_refused_with_a_hint(suffix, read, tmp_path):
+@pytest.mark.parametrize("suffix", ["parquet", "geojson", "geojsonl"])
+def test_a_lone_line_is_an_unusable_row(suffix, read, tmp_path):
+    assert read(write(tmp_path, suffix, ["LINESTRING (1 2, 3 4)"])) == [(None, None)]
+
+
+@pytest.mark.parametrize("suffix", [s for s in SUFFIXES if "native" not in s])
+@pytest.mark.parametrize("geometries", [[], [None]])
+def test_no_rows_or_no_geometry_is_not_an_error(suffix, geometries, read, tmp_path):
+    rows = read(write(tmp_path, suffix, geometries), user="who")
+    assert [row[:2] for row in rows] in ([], [(None, None)] * len(geometries))
+
+
+@pytest.mark.parametrize("suffix", ["native.parquet", "gpkg", "shp", "shp.zip", "fgb"])
+def test_a_schema_of_lines_is_refused_with_a_hint(suffix, read, tmp_path):
     with pytest.raises(GeodpError, match=r"lines or polygons.*centroid"):
         read(write(tmp_path, suffix, ["LINESTRING (1 2, 3 4)"]))
 
@@ -120,14 +132,17 @@ def test_a_shapefile_that_is_not_whole_says_so(read, tmp_path):
         read(path)
 
 
-def test_the_longest_ids_in_a_shapefile_are_exact_or_refused(read, tmp_path):
-    ids, path = [2**63 - 1, 2**63 - 2], tmp_path / "a.shp"
-    gpd.GeoDataFrame({"who": ids}, geometry=[shapely.Point(1, 2)] * 2, crs=4326).to_file(path)
-    assert [row[2] for row in read(path, user="who")] == ids
+@pytest.mark.parametrize("batch", [1, 100])
+def test_ids_of_any_length_in_a_shapefile_are_exact(batch, read, tmp_path, monkeypatch):
+    monkeypatch.setattr("geodp.ingest.readers.gis.BATCH_ROWS", batch)
+    ids, path = [2**63 - 1, 2**63 - 2, 2**63 - 3, 70], tmp_path / "a.shp"
+    columns = {"note": "abc", "who": ids}
+    gpd.GeoDataFrame(columns, geometry=[shapely.Point(1, 2)] * 4, crs=4326).to_file(path)
     table = path.with_suffix(".dbf")
-    table.write_bytes(table.read_bytes().replace(str(ids[0]).encode(), b"9" * 19))
-    with pytest.raises(GeodpError, match="too long"):
-        read(path, user="who")
+    data = bytearray(table.read_bytes().replace(str(ids[0]).encode(), b"9" * 19))
+    data[data.rindex(b"abc", 0, data.index(str(ids[1]).encode())) - 1] = ord("*")  # Deleted.
+    table.write_bytes(data)
+    assert [row[2] for row in read(path, user="who")] == ["9" * 19, str(ids[2]), "70"]
 
 
 def test_gdal_says_nothing_about_a_feature_from_any_thread(read, tmp_path, capfd, recwarn):
@@ -156,6 +171,28 @@ def test_gpx_gives_every_kind_of_point(read, saved):
     assert tracked == [(3, 4, "Ann", dt.datetime(2024, 1, 31, 11))]
 
 
+def test_gpx_times_are_utc(read, saved):
+    path = saved(GPX.replace("+01:00", ""), "walk.gpx")
+    assert read(path, time="time", timezone="Asia/Tokyo")[2][2] == dt.datetime(2024, 1, 31, 21)
+
+
+def test_int96_times_are_utc(read, tmp_path):
+    table = pa.table({"x": [1], "y": [2], "t": [dt.datetime(2024, 7, 1, 12)]})
+    pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+    assert read(tmp_path, time="t", timezone="America/New_York")[0][2].hour == 8
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+def test_a_struct_is_no_id_but_its_members_are(rows, read, tmp_path):
+    bus = {"vehicle": {"id": 7}, "position": {"latitude": 2.0, "longitude": 1.0}}
+    table = pa.table({"bus": [bus]})[:rows]
+    pq.write_table(table, tmp_path / "a.parquet")
+    for source in (table, tmp_path):
+        assert read(source, user="bus.vehicle.id") == [(1, 2, 7)] * rows
+        with pytest.raises(GeodpError, match=r"'bus\.vehicle\.id'"):
+            read(source, user="bus.vehicle")
+
+
 def test_a_kind_of_point_is_chosen_in_an_archive_too(read, tmp_path):
     with zipfile.ZipFile(tmp_path / "walk.zip", "w") as archive:
         archive.writestr("walk.gpx", GPX)
@@ -174,7 +211,7 @@ ODD = [feature(1, 2, 0.5), feature("a", None, {"b": 1}), feature(1e999, 2, "\ud8
 @pytest.mark.parametrize("odd", ODD, ids=ascii)
 @pytest.mark.parametrize("block", [3, 1 << 20])
 def test_an_odd_feature_does_not_change_the_others(odd, block, read, saved, monkeypatch):
-    monkeypatch.setattr(geojson, "BLOCK_BYTES", block)
+    monkeypatch.setattr(json_records, "BLOCK_CHARACTERS", block)
     collection = {"features": [odd, *FEATURES], "count": 1.25e30}
     assert read(saved(json.dumps(collection), "a.geojson"), user="who")[1:] == ROWS
     lines = "\n".join(["{broken", *map(json.dumps, [odd, *FEATURES])])
@@ -196,11 +233,6 @@ def test_the_crs_may_follow_the_features_but_is_never_a_features(saved):
     inner = saved(json.dumps({"features": [FEATURES[0] | {"crs": crs}]}), "b.json")
     found = [open_source(path, Reading(), Columns()).crs for path in (last, inner)]
     assert found == ["EPSG:27700", "EPSG:4326"]
-
-
-def test_a_property_that_no_feature_has_is_an_error(read, saved):
-    with pytest.raises(GeodpError, match="no property 'person'"):
-        read(saved(json.dumps(FEATURES), "a.json"), user="person")
 
 
 def workbook(path, **sheets):

@@ -1,6 +1,8 @@
 import datetime as dt
 import io
 import pickle
+import uuid
+from decimal import Decimal
 
 import dask.array as da
 import dask.dataframe as dd
@@ -15,6 +17,7 @@ import shapely
 
 from geodp.domain.errors import GeodpError
 from geodp.domain.reading import Reading
+from geodp.ingest.ids import canonical_ids, hash_key
 from geodp.ingest.readers import open_source
 from geodp.ingest.rows import Columns
 
@@ -90,8 +93,28 @@ def test_objects_of_mixed_types_are_each_read_by_themselves(read):
     }
     x, _, who, when = zip(*read(mixed, user="who", time="when", timezone="UTC"), strict=True)
     assert x == (1.5, 1.5, np.inf, None)
-    assert who == (str(BIG), "0.5", str(2**64 + 1), f"{2**60}.0")
+    assert who == (str(BIG), "0.5", str(2**64 + 1), str(2**60))
     assert when == (noon, noon, noon, None)
+
+
+def test_objects_are_the_ids_that_typed_columns_would_be():
+    def ids(column):
+        source = open_source(
+            pd.DataFrame({"x": 1, "y": 2, "who": column}), Reading(), Columns(user="who")
+        )
+        found = canonical_ids(next(source.parts[0].read()).person, hash_key(b"key"))
+        return [low if known else None for low, known in zip(found.low, found.known, strict=True)]
+
+    one = uuid.UUID(bytes=b" " + b"\xa1" * 15)
+    assert ids([one, one.bytes, str(one).upper()]) == ids([one.hex] * 3)
+    assert ids([Decimal("0E-10"), Decimal("1E+3"), 7.0]) == ids([0, 1000, 7])
+    assert ids([{"id": 1}, [1], {1}, np.ones(2), Decimal("sNaN"), 7]) == [None] * 5 + [7]
+    assert len(set(ids(pd.array(["\ud800", "\ud801", None], "string[python]")))) == 3
+
+
+@pytest.mark.parametrize("odd", [(1, 2, 3), 7, [], np.zeros((2, 2)), np.array(1), ([1], [2, 3])])
+def test_the_only_item_of_a_list_does_not_decide_whether_it_is_read(odd, read):
+    assert read([odd]) == [(None, None)]
 
 
 @pytest.mark.parametrize("points", [[], np.empty((0, 2)), pd.DataFrame(columns=["x", "y"])])

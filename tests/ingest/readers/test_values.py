@@ -1,8 +1,6 @@
 """Numbers, times and points, each read by itself."""
 
-import datetime as dt
 from decimal import Decimal
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geodp.domain.errors import GeodpError
+from geodp.domain.reading import Reading
 from geodp.ingest.readers.numbers import counts, numbers
 from geodp.ingest.readers.points import points
 from geodp.ingest.readers.times import times
@@ -52,49 +51,6 @@ def test_counts_are_whole_and_not_negative():
     assert counts(column).tolist() == [3, 3, 0, 1234567, -1, -1, -1, -1, -1]
     with pytest.raises(GeodpError, match="thousands"):
         counts(pa.array(["5,000"]))
-
-
-NOON_IN_NEW_YORK = [
-    *(
-        "2024-01-31 12:00:00",
-        "2024-01-31T12:00",
-        "2024-01-31 12:00:00.123456789",
-        "2024/1/31 12:00",
-    ),
-    *("2024-01-31T17:00:00Z", "2024-01-31 18:00:00+01", "2024-01-31 17:00:00 UTC"),
-    *("31.01.2024 12:00", "1/31/2024 12:00:00 PM", "1/31/2024, 12:00\u202fPM", "31 Jan 2024 12:00"),
-    *("January 31st, 2024 12 pm", "Wed, 31 Jan 2024 09:00:00 -0800", "31-JAN-24 12.00.00"),
-    *("Wed Jan 31 17:00:00 +0000 2024", "31JAN2024:12:00:00", "20240131T120000", "20240131120000"),
-    *("1706720400", "1706720400000", "1706720400000000000", "45322.5", "45322,5"),
-]
-
-
-def test_times_in_their_usual_spellings_alone_and_together():
-    noon = dt.datetime(2024, 1, 31, 12)
-    together = times(pa.array(NOON_IN_NEW_YORK), "America/New_York", None).tolist()
-    for spelling, time in zip(NOON_IN_NEW_YORK, together, strict=True):
-        assert [time] == times(pa.array([spelling]), "America/New_York", None).tolist(), spelling
-        assert time == noon, spelling
-
-
-@given(st.datetimes(dt.datetime(1950, 1, 1), dt.datetime(2037, 1, 1), timezones=st.just(dt.UTC)))
-def test_instants_land_on_the_wall_clock_that_zoneinfo_gives(instant):
-    wall = instant.astimezone(ZoneInfo("Europe/Berlin")).replace(tzinfo=None, microsecond=0)
-    for column in ([instant], [instant.isoformat()], [instant.isoformat(), "odd"], [wall]):
-        assert times(pa.array(column), "Europe/Berlin", None)[0].item() == wall
-
-
-def test_what_is_not_a_time_is_nat():
-    column = ["", None, "2024-02-30", "2024-01-01 25:00", "13/13/2024", "7", "1e300", "12:00"]
-    assert np.isnat(times(pa.array(column), "UTC", None)).all()
-
-
-def test_an_ambiguous_day_and_month_names_the_option():
-    column = pa.array(["01/02/03"])
-    with pytest.raises(GeodpError, match="--date-order"):
-        times(pa.array(["01/02/2024"]), "UTC", None)
-    dates = [str(times(column, "UTC", order)[0])[:10] for order in ("dmy", "mdy", "ymd")]
-    assert dates == ["2003-02-01", "2003-01-02", "2001-02-03"]
 
 
 def located(column, x_first=None):
@@ -140,6 +96,10 @@ tokens = [b"1", b"20", b".", b",", b"-", b" ", b"e9", b"(", b")", b"POINT", b"\x
 
 @given(st.lists(st.binary(max_size=30) | st.lists(st.sampled_from(tokens)).map(b"".join)))
 def test_no_value_changes_how_another_is_read(values):
-    for parse in (numbers, lambda c: points(c).y, lambda c: times(c, "Asia/Tokyo", "dmy")):
+    for parse in (
+        numbers,
+        lambda c: points(c).y,
+        lambda c: times(c, Reading(timezone="Asia/Tokyo")).time,
+    ):
         alone = [parse(pa.array([value], pa.binary()))[0] for value in values]
         np.testing.assert_equal(list(parse(pa.array(values, pa.binary()))), alone)

@@ -1,0 +1,177 @@
+"""The records of a JSON document or of JSON lines, streamed.
+
+Numbers keep every digit. No value in a record makes the file unreadable.
+"""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import ijson
+
+from geodp.domain.errors import GeodpError
+from geodp.ingest.readers.files import File
+
+BLOCK_CHARACTERS = 1 << 16
+LONGEST_LINE = 1 << 27
+NOT_JSON = object()
+"""Stands for a line that cannot be parsed."""
+
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
+_DEPTH = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+# A run of tokens that ijson reads exactly, then one that it may not: it refuses NaN and raw tabs,
+# crashes on very long numbers, and turns different lone surrogates into one character.
+_TOKENS = re.compile(
+    r"""((?:[ \t\r\n,:{}\[\]a-z]++|"[^"\\\x00-\x1f]*+"|[-.0-9]{1,99}+(?![-+.0-9eEI]))*+)"""
+    r"""(?:("(?:[^"\\]++|\\.)*+")|(NaN|-?Infinity|[-.0-9][-+.0-9eE]*+)|(".*)|(.))?""",
+    re.DOTALL,
+)
+
+Event = tuple[str, Any]
+
+
+@contextmanager
+def _opened(file: File, encoding: str | None) -> Iterator[IO[str]]:
+    # Three bytes hold a byte order mark, and are too few to guess from the first record.
+    encoding = encoding or json.detect_encoding(file.head(3))
+    with file.open() as stream:
+        yield io.TextIOWrapper(stream, encoding, "surrogateescape", newline="\n")
+
+
+def line_records(file: File, encoding: str | None) -> Iterator[tuple[int, Any]]:
+    """Each line's number and value. A broken or overlong line is ``NOT_JSON``."""
+    with _opened(file, encoding) as text:
+        for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
+            if len(line) == LONGEST_LINE and not line.endswith("\n"):
+                while line and not line.endswith("\n"):
+                    line = text.readline(BLOCK_CHARACTERS)
+                yield number, NOT_JSON
+            elif content := line.strip("\x1e\ufeff \t\r\n,"):
+                try:
+                    yield number, _DECODER.decode(content)
+                except (ValueError, RecursionError):
+                    yield number, NOT_JSON
+
+
+def document_records(file: File, encoding: str | None, path: list[str]) -> Iterator[Any]:
+    """The items of the list at ``path`` in each top-level object, or of a top-level list.
+
+    An object with no such list is itself a record.
+    """
+    with _events(file, encoding) as events:
+        for event in events:
+            yield from _records(event, events, path, is_top=True)
+
+
+def collection_crs(file: File, encoding: str | None) -> Any:
+    """The ``crs`` member of a collection, which may stand before its features or after them."""
+    if not _mentions_crs(file, encoding):
+        return None
+    found: dict[str, Any] = {}
+    with _events(file, encoding) as events:
+        for key in _keys(events) if next(events)[0] == "start_map" else ():
+            event = next(events)
+            if key == "features" and event[0] == "start_array":
+                if "crs" in found:
+                    return found["crs"]
+                found[key] = sum(1 for _ in _items(events))
+            elif key == "crs" and "features" in found:
+                return _value(event, events)
+            else:
+                found["crs" if key == "crs" else ""] = _value(event, events)
+    return None
+
+
+def _mentions_crs(file: File, encoding: str | None) -> bool:
+    """A search of the text, which spares most files a second parse."""
+    block = ""
+    with _opened(file, encoding) as text:
+        while more := text.read(BLOCK_CHARACTERS):
+            block = block[-4:] + more
+            if '"crs"' in block:
+                return True
+    return False
+
+
+def _records(first: Event, events: Iterator[Event], path: list[str], is_top: bool) -> Iterator[Any]:
+    if first[0] == "start_array":
+        yield from _items(events)
+    elif first[0] == "start_map" and path:
+        members, is_record = {}, is_top
+        for key in _keys(events):
+            event = next(events)
+            if key == path[0] and event[0] == ("start_map" if path[1:] else "start_array"):
+                is_record = False
+                yield from _records(event, events, path[1:], is_top=False)
+            else:
+                members[key] = _value(event, events)
+        if is_record:
+            yield members
+    else:
+        yield _value(first, events)
+
+
+def _keys(events: Iterator[Event]) -> Iterator[str]:
+    return (key for _, key in iter(events.__next__, ("end_map", None)))
+
+
+def _items(events: Iterator[Event]) -> Iterator[Any]:
+    return (_value(first, events) for first in iter(events.__next__, ("end_array", None)))
+
+
+def _value(first: Event, events: Iterator[Event]) -> Any:
+    if first[0] not in _DEPTH:
+        return first[1]
+    builder, depth = ijson.ObjectBuilder(), 1
+    add = builder.event
+    add(*first)
+    for kind, value in events:
+        add(kind, value)
+        if kind in _DEPTH and not (depth := depth + _DEPTH[kind]):
+            break
+    return builder.value
+
+
+@contextmanager
+def _events(file: File, encoding: str | None) -> Iterator[Iterator[Event]]:
+    with _opened(file, encoding) as text:
+        try:
+            yield ijson.basic_parse(ijson.from_iter(_blocks(text)), multiple_values=True)
+        except (ijson.JSONError, json.JSONDecodeError, ArithmeticError):
+            raise GeodpError(
+                f"{file.name} is not valid JSON. It may be cut short. Export it again."
+            ) from None
+
+
+def _blocks(text: IO[str]) -> Iterator[bytes]:
+    """The text as UTF-8, with each token that ijson would not read exactly made a plain string."""
+    rest = ""
+    while more := text.read(max(BLOCK_CHARACTERS, len(rest))):
+        # Outside a string, no token goes on past a comma or a line's end.
+        block = rest + more
+        end = max(block.rfind(","), block.rfind("\n")) + 1
+        safe, unclosed = _made_safe(block[:end])
+        rest = unclosed + block[end:]
+        if safe:
+            yield safe
+    safe, unclosed = _made_safe(rest)
+    yield safe + (b'"' if unclosed else b" []")  # The empty list lets a blank file parse.
+
+
+def _made_safe(block: str) -> tuple[bytes, str]:
+    """The block up to any string that it leaves open, and the start of that string."""
+    parts, left_open = [], ""
+    # Bytes that did not decode become escapes, as lone surrogates do below.
+    for plain, string, number, unclosed, other in _TOKENS.findall(_escaped(block)):
+        parts += [plain, " " if other in ("\x1e", "\ufeff") else other]
+        if string or number:
+            parts.append(json.dumps(number or _escaped(_DECODER.decode(string))))
+        left_open += unclosed
+    return "".join(parts).encode(), left_open
+
+
+def _escaped(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
