@@ -104,7 +104,7 @@ def _opened(kind: str, file: File, reading: Reading, named: Mapping[str, str]) -
         case "gis":
             from geodp.ingest.readers.gis import open_gis
 
-            return [open_gis(file, reading, uses_geometry)]
+            return [open_gis(file, reading)]
         case "gpx":
             from geodp.ingest.readers.gpx import open_gpx
 

@@ -22,7 +22,6 @@ from geodp.ingest.readers.cells import to_numpy
 from geodp.ingest.readers.dbase import NumberField
 from geodp.ingest.readers.files import File
 from geodp.ingest.readers.layers import choose_layer
-from geodp.ingest.readers.layout import not_points
 from geodp.ingest.readers.table import BATCH_ROWS, Batch, Piece, Selection, Table
 
 _GEOMETRY = "geometry"
@@ -32,8 +31,12 @@ _BYTES_PER_ROW = 64
 _SQLITE = b"SQLite"
 
 
-def open_gis(file: File, reading: Reading, uses_geometry: bool) -> Table:
-    """Open the layer that was asked for, else the only one with geometries."""
+def open_gis(file: File, reading: Reading) -> Table:
+    """Open the layer that was asked for, else the only one with geometries.
+
+    A layer of lines is not refused, since writers declare the type from the rows: GDAL declares
+    lines for a Shapefile with no geometry at all.
+    """
     _configure_gdal()
     is_shapefile = file.suffix == ".shp"
     if is_shapefile:
@@ -45,8 +48,6 @@ def open_gis(file: File, reading: Reading, uses_geometry: bool) -> Table:
     spatial = [layer for layer, kind in kinds.items() if kind]
     asked = None if file.member and len(kinds) == 1 else reading.layer
     layer = choose_layer(file.name, "layers", list(kinds), spatial or list(kinds), asked)
-    if uses_geometry and any(shape in kinds[layer] for shape in ("Line", "Polygon", "Curve")):
-        raise not_points(file.name)
     options = {"layer": layer, "encoding": reading.encoding if is_shapefile else None}
     with pyogrio.open_arrow(source, **options) as (about, _):
         fields, crs = [str(name) for name in about["fields"]], about["crs"]

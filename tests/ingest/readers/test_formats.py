@@ -66,7 +66,7 @@ def test_a_northing_first_crs_is_read_x_first(suffix, read, tmp_path):
     assert read(path) == [(3_500_000, 5_500_000)]
 
 
-@pytest.mark.parametrize("suffix", ["parquet", "geojson", "geojsonl"])
+@pytest.mark.parametrize("suffix", [s for s in SUFFIXES if "native" not in s])
 def test_a_lone_line_is_an_unusable_row(suffix, read, tmp_path):
     assert read(write(tmp_path, suffix, ["LINESTRING (1 2, 3 4)"])) == [(None, None)]
 
@@ -75,13 +75,12 @@ def test_a_lone_line_is_an_unusable_row(suffix, read, tmp_path):
 @pytest.mark.parametrize("geometries", [[], [None]])
 def test_no_rows_or_no_geometry_is_not_an_error(suffix, geometries, read, tmp_path):
     rows = read(write(tmp_path, suffix, geometries), user="who")
-    assert [row[:2] for row in rows] in ([], [(None, None)] * len(geometries))
+    assert [row[:2] for row in rows] == [(None, None)] * len(geometries)
 
 
-@pytest.mark.parametrize("suffix", ["native.parquet", "gpkg", "shp", "shp.zip", "fgb"])
-def test_a_schema_of_lines_is_refused_with_a_hint(suffix, read, tmp_path):
+def test_a_schema_of_lines_is_refused_with_a_hint(read, tmp_path):
     with pytest.raises(GeodpError, match=r"lines or polygons.*centroid"):
-        read(write(tmp_path, suffix, ["LINESTRING (1 2, 3 4)"]))
+        read(write(tmp_path, "native.parquet", ["LINESTRING (1 2, 3 4)"]))
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "gpkg", "fgb", "geojson", "geojsonl"])
