@@ -143,7 +143,8 @@ def _name_texts(
             end, fits, low[row], high[row] = _whole_number(data, start, end)
             if fits:
                 continue
-        if 32 <= end - start <= 45 and _read_uuid(data, start, end, uuid):
+        like_uuid = 32 <= end - start <= 45 and _HEX[data[end - 2]] != _NOT_HEX
+        if like_uuid and _read_uuid(data, start, end, uuid):
             low[row], high[row] = _hash(key, uuid, 0, UUID_BYTES)
         else:
             low[row], high[row] = _hash(key, data, start, end)

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import IO, Any
 
 import ijson
@@ -21,7 +22,6 @@ NOT_JSON = object()
 """Stands for a line that cannot be parsed."""
 
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
-_DEPTH = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 # A run of tokens that ijson reads exactly, then one that it may not: it refuses NaN and raw tabs,
 # crashes on very long numbers, and turns different lone surrogates into one character.
 _TOKENS = re.compile(
@@ -123,16 +123,28 @@ def _items(events: Iterator[Event]) -> Iterator[Any]:
 
 
 def _value(first: Event, events: Iterator[Event]) -> Any:
-    if first[0] not in _DEPTH:
-        return first[1]
-    builder, depth = ijson.ObjectBuilder(), 1
-    add = builder.event
-    add(*first)
-    for kind, value in events:
-        add(kind, value)
-        if kind in _DEPTH and not (depth := depth + _DEPTH[kind]):
+    """The value that an event starts. This is much faster than ijson's ``ObjectBuilder``."""
+    whole: list[Any] = []
+    parent: Any = whole
+    ancestors, key = [], None
+    for kind, value in chain([first], events):
+        if kind == "map_key":
+            key = value
+            continue
+        if kind in ("end_map", "end_array"):
+            parent = ancestors.pop()
+        else:
+            child = {} if kind == "start_map" else [] if kind == "start_array" else value
+            if type(parent) is list:
+                parent.append(child)
+            else:
+                parent[key] = child
+            if child is not value:
+                ancestors.append(parent)
+                parent = child
+        if not ancestors:
             break
-    return builder.value
+    return whole[0]
 
 
 @contextmanager

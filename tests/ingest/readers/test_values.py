@@ -96,10 +96,7 @@ tokens = [b"1", b"20", b".", b",", b"-", b" ", b"e9", b"(", b")", b"POINT", b"\x
 
 @given(st.lists(st.binary(max_size=30) | st.lists(st.sampled_from(tokens)).map(b"".join)))
 def test_no_value_changes_how_another_is_read(values):
-    for parse in (
-        numbers,
-        lambda c: points(c).y,
-        lambda c: times(c, Reading(timezone="Asia/Tokyo")).time,
-    ):
+    tokyo = Reading(timezone="Asia/Tokyo")
+    for parse in (numbers, lambda c: points(c).y, lambda c: times(c, tokyo).time):
         alone = [parse(pa.array([value], pa.binary()))[0] for value in values]
         np.testing.assert_equal(list(parse(pa.array(values, pa.binary()))), alone)
