@@ -64,7 +64,7 @@ def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Tabl
     if codec := _recognised(head, _CODECS):
         file = replace(file, codec=codec)
         head = file.head(16)
-    if not head:
+    if not head and file.format not in ("json", "json lines"):
         raise GeodpError(f"{file.name} is empty. Export it again, or leave it out.")
     if file.name.endswith(".geodp"):
         raise GeodpError(f"{file.name} is a release, which holds no points. See `geodp info`.")

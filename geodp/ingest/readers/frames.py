@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from decimal import Decimal, localcontext
+from decimal import Context, Decimal, localcontext
 from functools import partial
 from typing import Any
 
@@ -190,7 +190,7 @@ def _to_arrow(column: Any, role: str) -> pa.Array:
         return _to_arrow(column.array.categories, role).take(pa.array(codes, mask=codes < 0))
     # Python's strings can hold lone surrogates, which Arrow refuses.
     if column.dtype == object or getattr(column.dtype, "storage", None) == "python":
-        with localcontext(traps=[]):  # A signalling NaN would raise.
+        with localcontext(Context(traps=[])):  # A signalling NaN would raise.
             values = np.where(column.isna(), None, column.to_numpy(object))
         return spelled(map(_as_id, values) if role == "user" else values)
     array = pa.array(column.array, from_pandas=True)

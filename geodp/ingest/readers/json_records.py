@@ -126,7 +126,8 @@ def _value(first: Event, events: Iterator[Event]) -> Any:
     """The value that an event starts. This is much faster than ijson's ``ObjectBuilder``."""
     whole: list[Any] = []
     parent: Any = whole
-    ancestors, key = [], None
+    ancestors: list[Any] = []
+    key = None
     for kind, value in chain([first], events):
         if kind == "map_key":
             key = value

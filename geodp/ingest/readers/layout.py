@@ -74,7 +74,7 @@ class Layout:
             people=counts(values["count"]) if "count" in values else None,
             time=time,
             possible_times=possible_times,
-            ambiguous=None if possible_times is None else ~np.isnat(possible_times).all(axis=1),
+            ambiguous=None if possible_times is None else np.any(~np.isnat(possible_times), 1),
             category=_decoded(category) if self.accented and category is not None else category,
         )
 
