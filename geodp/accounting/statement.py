@@ -43,7 +43,7 @@ def disclosure(manifest: "Manifest") -> str:
     lists = {
         "Before the noise": _before(manifest),
         "After the noise": _after(manifest),
-        "What is not protected": _unprotected(manifest.unit),
+        "What is not protected": _unprotected(manifest.unit, manifest.budget),
     }
     parts = ["# Privacy statement", _text(plain_words(manifest)), f"| | |\n|---|---|\n{facts}"]
     for title, items in lists.items():
@@ -152,17 +152,29 @@ def _after(manifest: "Manifest") -> list[str]:
     ]
 
 
-def _unprotected(unit: Unit) -> list[str]:
+def _unprotected(unit: Unit, budget: Budget) -> list[str]:
     several = f"{unit.per or ('id' if unit.kind == 'person' else 'row')}s"
     return [
         "Patterns that many people share, such as that a place is busy, and what follows from "
         "them about anyone.",
-        f"A person with several {several}, or a group such as a household, is protected less: N "
-        "units together at N times the budget.",
+        f"A person with several {several}, or a group such as a household, is protected less: "
+        + _group_words(budget),
         "Other releases about the same people. Their budgets add to this one.",
         "The settings listed here, which are taken to have been chosen without the data.",
         "The original data, which the publisher must keep safe.",
     ]
+
+
+def _group_words(budget: Budget) -> str:
+    """The guarantee for N units. μ grows as N does; at a fixed δ, ε grows faster."""
+    if not budget.gaussian:
+        return "N units together at N times ε."
+    mu, delta = gaussian_mu(budget), budget.delta or 1e-6
+    cases = (f"ε = {round_up(gaussian_epsilon(n * mu, delta))} for {n}" for n in (2, 10, 30))
+    return (
+        f"N units together at N times μ = {round_up(mu)}. At δ = {delta:g} that is "
+        f"{', '.join(cases)} units."
+    )
 
 
 def _text(value: str) -> str:

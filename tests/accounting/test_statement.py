@@ -1,9 +1,12 @@
+import math
+import re
 from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
+from scipy.stats import norm
 
-from geodp.accounting import disclosure, plain_words
+from geodp.accounting import disclosure, explain, gaussian_mu, plain_words
 from geodp.domain.bounds import Bounds
 from geodp.domain.budget import Budget
 from geodp.domain.lattice import Lattice
@@ -69,3 +72,18 @@ def test_labels_stay_text():
     labels = ("<script>", "a|b", "[x](y)", "*z*\n# title")
     page = MarkdownIt().enable("table").render(disclosure(replace(ROWS, slices=labels)))
     assert "<td>&lt;script&gt;, a|b, [x](y), *z* # title</td>" in page
+
+
+@pytest.mark.parametrize("budget", [Budget(epsilon=1, delta=1e-6), Budget(mu=0.25)])
+def test_the_guarantee_for_a_group_is_true_and_tight(budget):
+    mu = 30 * gaussian_mu(budget)
+
+    def delta(epsilon):
+        tails = norm.cdf(mu / 2 - epsilon / mu), norm.cdf(-mu / 2 - epsilon / mu)
+        return tails[0] - math.exp(epsilon) * tails[1]
+
+    stated = re.search(r"ε = ([\d.]+) for 30 units", disclosure(replace(ROWS, budget=budget)))[1]
+    explained = explain(budget.epsilon, budget.delta, budget.mu, group=30).for_group
+    assert delta(30) > 0.2
+    assert 0.99e-6 < delta(float(stated)) <= 1e-6
+    assert 0.99e-6 < delta(explained.epsilon) <= explained.delta == 1e-6
