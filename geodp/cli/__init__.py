@@ -7,12 +7,15 @@ import logging
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from geodp.cli.arguments import tokenized, usage_error
 from geodp.domain.errors import GeodpError
+from geodp.domain.urls import redacted
 from geodp.version import __version__
 
 _HELP = """Publish location data safely, with differential privacy.
@@ -54,6 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         atexit.register(gc.freeze)
         # The matrices here are small, and idle BLAS threads spin on the cores that read points.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        _redact_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows pipes and cron may have no ε.
         sys.stdout.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("geodp"), logging.StreamHandler()
@@ -61,13 +65,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     # Unwinding removes drafts and spill files, which the default action would leave behind.
     on_terminate = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    tokens = tokenized(sys.argv[1:] if arguments is None else arguments)
     try:
-        tokens = tokenized(sys.argv[1:] if arguments is None else arguments)
         _app(tokens)(tokens, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (GeodpError, CycloptsError) as error:
         message = usage_error(error) if isinstance(error, CycloptsError) else error
-        print(f"Error: {message}", file=sys.stderr)
+        print(f"Error: {redacted(str(message))}", file=sys.stderr)
+        note = getattr(error, "private_note", None)
+        if note and (sys.stderr.isatty() or tokens[:1] == ["inspect"]):
+            print(f"NOT private: {note}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
@@ -77,6 +84,25 @@ def main(arguments: Sequence[str] | None = None) -> None:
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
         log.removeHandler(handler)
+
+
+def _redact_libraries() -> None:
+    """Keep the secrets of URLs out of every library's log, and out of a crash's traceback."""
+
+    class Record(logging.LogRecord):
+        def __init__(self, *terms: Any, **named: Any) -> None:
+            super().__init__(*terms, **named)
+            if self.exc_info:
+                self.exc_text = redacted("".join(traceback.format_exception(*self.exc_info)))
+
+        def getMessage(self) -> str:
+            return redacted(super().getMessage())
+
+    def report(*crash: Any) -> None:
+        sys.stderr.write(redacted("".join(traceback.format_exception(*crash))))
+
+    logging.setLogRecordFactory(Record)
+    sys.excepthook = report
 
 
 def _app(tokens: list[str]) -> App:

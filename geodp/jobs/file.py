@@ -91,7 +91,7 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except GeodpError as error:
-        raise type(error)(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}", error.private_note) from None
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from geodp.domain.errors import GeodpError
+from geodp.domain.urls import is_url, without_logins
 from geodp.jobs.file import JobFile, Step, located
 from geodp.jobs.receipt import Receipt, digest, output_key
 from geodp.jobs.steps import check_step
@@ -55,7 +56,9 @@ def _build_options(file: JobFile) -> dict[str, str]:
     """The digest of each option that shapes the release, as checked, so that 1 is 1.0."""
     checked = {name: value for group in asdict(file.job).values() for name, value in group.items()}
     given = {name: checked[name] for name in file.options if name != "scheduler"}
-    return {name: digest(value) for name, value in (given | {"inputs": file.typed_inputs}).items()}
+    # A password could be found from its digest by guessing.
+    given["inputs"] = [without_logins(text) if is_url(text) else text for text in file.typed_inputs]
+    return {name: digest(value) for name, value in given.items()}
 
 
 def _is_built(release: Path, options: dict[str, str], receipt: Receipt, overwrite: bool) -> bool:

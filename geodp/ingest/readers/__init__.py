@@ -17,6 +17,7 @@ from geodp.domain.reading import Reading
 from geodp.ingest.readers.files import File, find_files
 from geodp.ingest.readers.formats import open_file, withholding
 from geodp.ingest.readers.layout import Layout, choose_layout, named_columns
+from geodp.ingest.readers.naming import about
 from geodp.ingest.readers.table import PIECE_ROWS, Batch, Piece, Selection, Table
 from geodp.ingest.rows import Columns, Part, Rows, Source
 
@@ -38,11 +39,12 @@ def open_source(points: Any, reading: Reading, columns: Columns) -> Source:
     if isinstance(points, Source):
         return points
     named = named_columns(reading, columns)
-    tables, files = open_tables(points, reading, named)
+    tables, files = open_tables(points, reading, named, discreet=True)
     pieces: dict[str, list[Piece]] = {}
     for table in tables:
-        layout = replace(choose_layout(table, reading, named), accented=columns.accented)
-        cut = table.pieces(Selection(layout.positions))
+        with about(table.name):
+            layout = replace(choose_layout(table, reading, named), accented=columns.accented)
+            cut = table.pieces(Selection(layout.positions))
         pieces.setdefault(layout.crs, []).extend(
             replace(piece, read=partial(_rows, table.name, layout, piece.read)) for piece in cut
         )
@@ -52,16 +54,16 @@ def open_source(points: Any, reading: Reading, columns: Columns) -> Source:
 
 
 def open_tables(
-    points: Any, reading: Reading, named: Mapping[str, str]
+    points: Any, reading: Reading, named: Mapping[str, str], discreet: bool = False
 ) -> tuple[list[Table], list[File]]:
-    """The tables of an input, and its files."""
+    """The tables of an input, and its files. Only if ``discreet`` are their names private."""
     if isinstance(points, GeneratorType):  # As from Path.glob.
         points = list(points)
         if not (points and isinstance(points[0], str | os.PathLike)):
             raise GeodpError("The generator yields no paths. Check the folder and the pattern.")
     given = points if isinstance(points, list | tuple) else [points]
     if given and all(isinstance(path, str | os.PathLike) for path in given):
-        files = find_files(given)
+        files = find_files(given, discreet)
         tables = [table for file in files for table in open_file(file, reading, named)]
         return tables, files
     from geodp.ingest.readers.frames import NAME, open_frame

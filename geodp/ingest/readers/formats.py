@@ -17,7 +17,9 @@ from geodp.ingest.readers.cells import from_numpy, spelled
 from geodp.ingest.readers.files import File, is_hidden, without_notes
 from geodp.ingest.readers.layers import choose_layer
 from geodp.ingest.readers.names import folded
+from geodp.ingest.readers.naming import real_name, unnamed, with_name
 from geodp.ingest.readers.table import Batch, Piece, Selection, Table
+from geodp.ingest.readers.versioned import check_archive
 
 Item = TypeVar("Item")
 
@@ -28,6 +30,7 @@ _SIGNATURES = {
     rb"SQLite format 3\x00|fgb\x03": "gis",
     rb"\xd0\xcf\x11\xe0|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|ARROW1\x00|%PDF-|\x89PNG|II\*\x00": "other",
 }
+_REASONS = {PermissionError: "Permission denied", FileNotFoundError: "No such file or directory"}
 
 
 def withholding(name: str, produce: Callable[[], Iterator[Item]]) -> Iterator[Item]:
@@ -39,24 +42,27 @@ def withholding(name: str, produce: Callable[[], Iterator[Item]]) -> Iterator[It
         yield from produce()
         return
     except GeodpError as error:
-        refusal = type(error)(*error.args)
+        refusal = type(error)(str(error), error.private_note)
     except MemoryError:
         refusal = GeodpError(f"Ran out of memory reading {name}. Check that it is not damaged.")
     except Exception as error:
-        reason = error.strerror if isinstance(error, PermissionError | FileNotFoundError) else None
+        reason = _REASONS.get(type(error))
         refusal = GeodpError(
             f"{name} cannot be read: {reason}. Check the path and its permissions."
             if reason
             else f"{name} cannot be read ({type(error).__name__}): it is damaged, cut short, or "
             "not in the format that its name says. Copy or export it again."
         )
-    raise refusal
+    raise with_name(refusal, name)
 
 
 def open_file(file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:
     """The tables to read in a file: usually one."""
-    tables = withholding(file.name, lambda: iter(_tables(file, reading, named)))
-    return [_with_keys(table, file.partition_keys) for table in tables]
+    return [_with_keys(table, file.partition_keys) for table in _withheld(file, reading, named)]
+
+
+def _withheld(file: File, reading: Reading, named: Mapping[str, str]) -> Iterator[Table]:
+    return withholding(file.name, lambda: iter(_tables(file, reading, named)))
 
 
 def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:
@@ -66,7 +72,7 @@ def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Tabl
         head = file.head(16)
     if not head and file.format not in ("json", "json lines"):
         raise GeodpError(f"{file.name} is empty. Export it again, or leave it out.")
-    if file.name.endswith(".geodp"):
+    if file.suffix == ".geodp":
         raise GeodpError(f"{file.name} is a release, which holds no points. See `geodp info`.")
     kind = _recognised(head, _SIGNATURES) or file.format or _unnamed_format(file, head)
     if kind == "zip":
@@ -76,7 +82,8 @@ def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Tabl
         if "xl/workbook.xml" not in sizes:
             if is_locked or file.member is not None:
                 raise GeodpError(f"{file.name} has a password or is a nested archive. Unpack it.")
-            return [t for m in _members(file, sizes, reading) for t in _tables(m, reading, named)]
+            members = _members(file, sizes, reading)
+            return [table for member in members for table in _withheld(member, reading, named)]
         kind = "workbook"
     return _opened(kind, file, reading, named)
 
@@ -127,6 +134,7 @@ def _recognised(head: bytes, signatures: Mapping[bytes, str]) -> str | None:
 
 def _members(file: File, sizes: Mapping[str, int], reading: Reading) -> list[File]:
     """The only data file in an archive, or those that ``--layer`` names or matches."""
+    check_archive(file.name, sizes)
     visible = (n for n in sizes if not n.endswith("/") and not is_hidden(PurePosixPath(n).parts))
     chosen = names = without_notes(visible)
     if len(names) != 1:
@@ -135,8 +143,13 @@ def _members(file: File, sizes: Mapping[str, int], reading: Reading) -> list[Fil
             name
             for name in names
             if pattern in (name, PurePosixPath(name).stem) or fnmatch.fnmatch(name, pattern)
-        ] or [choose_layer(file.name, "files", names, names, reading.layer)]
-    return [replace(file, name=f"{file.name}/{n}", member=n, size=sizes[n]) for n in chosen]
+        ] or [choose_layer(file.name, "files", names, names, reading.layer, file.is_discreet)]
+
+    def name_of(member: str) -> str:
+        real = f"{real_name(file.name)}/{member}"
+        return unnamed(f"a file in {file.name}", real) if file.is_discreet else real
+
+    return [replace(file, name=name_of(n), member=n, size=sizes[n]) for n in chosen]
 
 
 def _with_keys(table: Table, keys: Mapping[str, str | None]) -> Table:

@@ -16,7 +16,7 @@ from geodp.accounting.ledger import Ledger
 from geodp.domain.budget import Budget
 from geodp.domain.errors import BudgetError, GeodpError
 from geodp.domain.reading import Reading
-from geodp.ingest.readers import open_source, parquet
+from geodp.ingest.readers import open_source, open_tables, parquet
 from geodp.ingest.rows import Columns
 
 ONE, TWO = "lon,lat\n1,2\n", "lat;lon\n4;3\n"
@@ -76,8 +76,10 @@ def test_an_archive_of_several_files_needs_a_choice(read, tmp_path):
     assert read(path) == [(1, 2)]
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("b.csv", TWO)
-    with pytest.raises(GeodpError, match=r"--layer: 'b.csv', 'in/a.csv'"):
+    with pytest.raises(GeodpError, match=r"--layer: `geodp inspect` lists them"):
         read(path)
+    with pytest.raises(GeodpError, match=r"--layer: 'b.csv', 'in/a.csv'"):
+        open_tables(path, Reading(), {})
     assert read(path, layer="b") == [(3, 4)]
     assert len(read(path, layer="*.csv")) == 2
 
