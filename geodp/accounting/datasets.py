@@ -1,26 +1,39 @@
 """The names under which spending is recorded: labels, files, and the folders that hold them."""
 
 import os
-import re
+import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
 
+from geodp.accounting.identity import PREFIX
 from geodp.domain.errors import GeodpError
-
-_URL = re.compile(r"(?P<scheme>[a-zA-Z][\w+.-]+://)(?:[^/]*@)?(?P<place>[^?]*)")
+from geodp.domain.urls import canonical_url, is_url, local_path, redacted
 
 
 def is_place(name: str) -> bool:
-    """Whether a name is a full path or URL, rather than a label."""
-    return os.path.isabs(name) or _URL.match(name) is not None
+    """Whether a name is a full path or URL."""
+    return os.path.isabs(name) or is_url(name)
+
+
+def is_label(name: str) -> bool:
+    """Whether a name is one that a user made up for ``--dataset``."""
+    return not (is_place(name) or name.startswith(PREFIX))
 
 
 def canonical(name: str) -> str:
     """The name as stored. A URL loses its password and query, which may be secrets."""
-    if url := _URL.match(name):
-        return url["scheme"] + url["place"].rstrip("/")
     # A file name need not be valid Unicode, but SQLite's text must.
-    return name.strip().encode(errors="backslashreplace").decode()
+    name = name.strip().encode(errors="backslashreplace").decode()
+    if not is_url(name):
+        return name if os.path.isabs(name) else redacted(name)
+    path = local_path(name)
+    return canonical_url(name) if path is None else canonical(os.path.realpath(path))
+
+
+def folded(name: str) -> str:
+    """A name as compared. Letter case and spacing do not tell labels apart."""
+    if not is_label(name):
+        return name
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def folders(names: Iterable[str]) -> set[str]:
@@ -34,26 +47,26 @@ def folders(names: Iterable[str]) -> set[str]:
 
 def named_files(names: Iterable[str]) -> set[str]:
     """The files that labels name, as when a frame read from trips.csv is labelled so."""
-    labels = (os.path.expanduser(name) for name in names if not is_place(name))
+    labels = (os.path.expanduser(name) for name in names if is_label(name))
     return {canonical(os.path.realpath(label)) for label in labels if os.path.isfile(label)}
 
 
 def meanings(typed: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
     """What a user may mean by a data set: the likely stored names, and the merely possible.
 
-    ``trips`` may be a label or a folder, and ``trips.csv`` a file that is yet to be written.
+    ``trips`` may be a label or a folder, whether or not that folder exists yet.
     """
     text = os.fspath(typed).strip()
     if not text:
         raise GeodpError("Name a data set: the --dataset of its builds, a file or a folder.")
-    if _URL.match(text):
-        return [canonical(text)], []
-    path = Path(os.path.realpath(os.path.expanduser(text)))
-    label, place, exists = canonical(text), canonical(str(path)), os.path.exists(path)
-    if not exists and "*" in text:
+    label = canonical(text)
+    path = label if is_url(text) else os.path.realpath(os.path.expanduser(text))
+    place, exists = canonical(path), os.path.exists(path)
+    if not exists and "*" in (label if is_url(text) else text):
         raise GeodpError(f"{text} is a pattern. Name the folder, which covers every file in it.")
-    bare = os.path.basename(text) == text
+    if is_url(text):
+        return [place], []
+    is_word = os.path.basename(text) == text and not text.startswith((".", "~"))
     if os.path.isabs(text) or text.startswith((".", "~")) or exists:
-        is_word = bare and os.path.isdir(path) and text[0] not in ".~"
-        return ([place, label], []) if is_word else ([place], [label])
-    return ([label], [place]) if bare and not path.suffix else ([label, place], [])
+        return ([place, label], []) if is_word and os.path.isdir(path) else ([place], [label])
+    return [label, place], []

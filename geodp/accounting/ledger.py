@@ -8,12 +8,16 @@ from fractions import Fraction
 from pathlib import Path
 
 from geodp.accounting.conversions import gaussian_mu
-from geodp.accounting.datasets import canonical, folders, is_place, meanings, named_files
+from geodp.accounting.coverage import Members, Reach, aliases, histories, reach, spellings
+from geodp.accounting.datasets import canonical, is_label, is_place, meanings
 from geodp.accounting.spending import Entry, Subject, Total, common_subject, describe
 from geodp.accounting.store import Cap, Store, transaction
 from geodp.domain.budget import Budget
 from geodp.domain.errors import BudgetError, GeodpError
 from geodp.domain.unit import Unit
+
+_A_PLACE = "a file or folder of the input"
+_LABELS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Ledger:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         home = os.environ.get("GEODP_HOME") or "~/.geodp"
         self.path = Path(os.path.expanduser(path or Path(home, "ledger.sqlite"))).absolute()
+        self._declared: set[str] = set()
 
     def check(
         self,
@@ -60,10 +65,9 @@ class Ledger:
         time: str | None = None,
     ) -> None:
         """Raise BudgetError if :meth:`charge` would. Nothing is written."""
-        names = _names(datasets)
         entry = _entry(budget, Subject(unit, user, time), "")
         with transaction(self.path, write=False) as store:
-            _enforce(store, entry, names | folders(names))
+            _enforce(store, entry, reach(store, datasets, self._declared))
 
     def charge(
         self,
@@ -84,14 +88,14 @@ class Ledger:
         user, time
             The columns that define ``unit``.
         """
-        names = _names(datasets)
-        above = folders(names) - names
         entry = _entry(budget, Subject(unit, user, time), note)
         with transaction(self.path, write=True) as store:
-            for name, cap in _enforce(store, entry, names | above).items():
-                if cap.subject is None:
+            _enforce(store, entry, touched := reach(store, datasets))
+            for name, cap in store.caps().items():
+                if name in touched.capped and cap.subject is None:
                     store.set_cap(name, Cap(cap.budget, entry.subject))
-            return Charge(self, store.add(entry, names, above), names)
+            store.add_members(touched.members)
+            return Charge(self, store.add(entry, touched.names, touched.implied), touched)
 
     def cap(
         self, dataset: str | os.PathLike[str], budget: Budget, subject: Subject | None = None
@@ -105,12 +109,13 @@ class Ledger:
             raise GeodpError("Give the cap as a Budget, such as geodp.Budget(epsilon=2).")
         with transaction(self.path, write=True) as store:
             caps, names = store.caps(), _resolve(store, dataset)
+            store.add_members(aliases(names))
             for name in names:
                 whom = subject or (caps[name].subject if name in caps else None)
-                if whom is None and (history := store.history(name)):
-                    whom = common_subject(history) or history[0].subject
-                store.set_cap(name, Cap(budget, whom))
-            return _accounts(store, names)
+                store.set_cap(name, Cap(budget, whom))  # A label counts more once it is capped.
+                if whom is None and (history := _accounts(store, [name])[0].entries):
+                    store.set_cap(name, Cap(budget, common_subject(history) or history[0].subject))
+            return _accounts(store, _worth_showing(store, names))
 
     def require(self, label: str, cap: Cap, budget: Budget, dry_run: bool = False) -> None:
         """Check that a job's build fits the cap that it declares, and set that cap if new.
@@ -118,15 +123,18 @@ class Ledger:
         A job never changes a cap, which someone else may have set.
         """
         assert cap.subject is not None
-        name = canonical(label)
         with transaction(self.path, write=not dry_run) as store:
+            names = spellings(store, canonical(label))
+            name = next((name for name in names if name in store.caps()), names[0])
+            self._declared.add(name)
             standing = store.caps().get(name, cap)
             if standing.budget != cap.budget:
                 raise GeodpError(
                     f"The job caps {name} at {cap.budget}, but the ledger has {standing.budget}. "
                     "Make the job agree, or change the ledger with `geodp ledger cap`."
                 )
-            _admit(Account((name,), store.history(name), standing), _entry(budget, cap.subject, ""))
+            spent = _accounts(store, [name])[0].entries
+            _admit(Account((name,), spent, standing), _entry(budget, cap.subject, ""))
             if not dry_run:
                 store.set_cap(name, standing)
 
@@ -136,24 +144,26 @@ class Ledger:
             capped = [name for name in _resolve(store, dataset) if name in store.caps()]
             if not capped:
                 raise GeodpError(f"{dataset} has no cap. `geodp ledger` lists the caps.")
+            shown = _worth_showing(store, capped)
             for name in capped:
                 store.set_cap(name, None)
-            return capped
+            return shown
 
     def accounts(self, dataset: str | os.PathLike[str] | None = None) -> list[Account]:
         """The spending on one data set, or on every one that was charged or capped."""
         with transaction(self.path, write=False) as store:
             if dataset is not None:
-                return _accounts(store, _resolve(store, dataset))
+                names = _resolve(store, dataset)
+                return _accounts(store, _worth_showing(store, names), aliases(names))
             store.verify()
-            return _accounts(store, {*store.names(), *store.caps()})
+            return _accounts(store, {*store.names(), *_worth_showing(store, store.caps())})
 
 
 class Charge:
     """A build's entry in the ledger."""
 
-    def __init__(self, ledger: Ledger, number: int, names: set[str]) -> None:
-        self._path, self._number, self._names = ledger.path, number, names
+    def __init__(self, ledger: Ledger, number: int, touched: Reach) -> None:
+        self._path, self._number, self._touched = ledger.path, number, touched
 
     def reduce(self, fraction: Fraction) -> None:
         """Keep only this part of ε, or of μ², for a build that stopped and drew no more noise."""
@@ -163,26 +173,28 @@ class Charge:
             store.set_share(self._number, Fraction(fraction))
 
     def summary(self) -> str:
-        """The total so far on the label, else on the most charged file, and under other caps."""
-        labels = [name for name in self._names if not is_place(name)]
+        """The total so far on the label, else on the most charged file, and under other caps.
+
+        With a file for each person, the names and the number of files are exact facts about
+        people. So it names no path, and has one line for all the caps on paths.
+        """
+        names, capped = self._touched.names, self._touched.capped
+        labels = sorted(filter(is_label, names))
         with transaction(self._path, write=False) as store:
-            shown = store.most_charged(labels or self._names)
-            capped = store.caps().keys() & (self._names | folders(self._names))
-            accounts = _accounts(store, [shown]) + _accounts(store, sorted(capped - {shown})[:3])
-        several = not labels and len(self._names) > 1
-        # With a file for each person, their number and names are exact facts about people.
-        titles = {shown: "the most charged input file"} if several else {}
-        return "\n".join(
-            f"Spent so far on {titles.get(account.names[0], account.names[0])}: {account}"
-            for account in accounts
-        )
+            own = _most_charged(store, labels or names)
+            lines = [(own.names[0] if labels else "the input", own)]
+            others = sorted(filter(is_label, capped - names))[:_LABELS_SHOWN]
+            lines += [(label, _accounts(store, [label])[0]) for label in others]
+            if places := {name for name in capped if is_place(name)} - {*own.names}:
+                lines.append((_A_PLACE, _most_charged(store, places)))
+        return "\n".join(f"Spent so far on {title}: {account}" for title, account in lines)
 
 
-def _names(datasets: Iterable[str]) -> set[str]:
-    names = {canonical(name) for name in ([datasets] if isinstance(datasets, str) else datasets)}
-    if not names or "" in names:
-        raise GeodpError("--dataset is empty. Give a name, such as taxi-2024, or leave it out.")
-    return names | named_files(names)
+def _most_charged(store: Store, names: Collection[str]) -> Account:
+    def spent(account: Account) -> tuple[float, bool]:
+        return sum(entry.size * entry.share for entry in account.entries), account.cap is not None
+
+    return max(_accounts(store, names), key=spent)
 
 
 def _entry(budget: Budget, subject: Subject, note: str) -> Entry:
@@ -196,38 +208,57 @@ def _entry(budget: Budget, subject: Subject, note: str) -> Entry:
 
 
 def _resolve(store: Store, dataset: str | os.PathLike[str]) -> list[str]:
-    likely, possible = meanings(dataset)
-    known = {*store.caps(), *(name for name in possible if store.histories([name]))}
+    likely, possible = (
+        [stored for name in names for stored in spellings(store, name)]
+        for names in meanings(dataset)
+    )
+    known = {*store.caps(), *store.charged(possible)}
     return list(dict.fromkeys(likely + [name for name in possible if name in known]))
 
 
-def _accounts(store: Store, names: Collection[str]) -> list[Account]:
-    caps, histories = store.caps(), store.histories(names)
-    charges = sorted({charge for history in histories for charge in history})
+def _worth_showing(store: Store, names: Collection[str]) -> list[str]:
+    """Leave out each folder that merely could have been meant by a label, until it exists."""
+    caps, charged = store.caps(), store.charged(names)
+    budgets = {name: cap.budget for name, cap in caps.items()}
+    words = {name.casefold(): budgets.get(name) for name in names if is_label(name)}
+
+    def is_guess(name: str) -> bool:
+        word = os.path.basename(name).casefold()
+        is_twin = os.path.isabs(name) and word in words and words[word] == budgets.get(name)
+        return is_twin and name not in charged and not os.path.lexists(name)
+
+    return [name for name in names if not is_guess(name)]
+
+
+def _accounts(store: Store, names: Collection[str], new: Members | None = None) -> list[Account]:
+    caps, history_of = store.caps(), histories(store, names, new or {})
+    charges = sorted(set().union(*set(history_of.values())))
     entry_of = dict(zip(charges, store.entries(charges), strict=True))
-    history_of = {name: history for history, group in histories.items() for name in group}
     groups: dict[tuple[tuple[int, ...], Cap | None], list[str]] = {}
     for name in sorted(names, key=lambda name: (is_place(name), name)):
-        groups.setdefault((history_of.get(name, ()), caps.get(name)), []).append(name)
+        groups.setdefault((history_of[name], caps.get(name)), []).append(name)
     return [
         Account(tuple(group), [entry_of[charge] for charge in history], cap)
         for (history, cap), group in groups.items()
     ]
 
 
-def _enforce(store: Store, entry: Entry, names: set[str]) -> dict[str, Cap]:
-    """Return the caps on these names, having checked that ``entry`` fits under each."""
-    caps = {name: cap for name, cap in store.caps().items() if name in names}
-    for account in _accounts(store, caps) if caps else []:
-        _admit(account, entry)
-    return caps
+def _enforce(store: Store, entry: Entry, touched: Reach) -> None:
+    for account in _accounts(store, touched.capped, touched.members) if touched.capped else []:
+        _admit(account, entry, is_own=account.names[0] in touched.names)
 
 
-def _admit(account: Account, entry: Entry) -> None:
+def _admit(account: Account, entry: Entry, is_own: bool = True) -> None:
     if reason := _refusal(account, entry):
+        name, note = account.names[0], None
+        if is_place(name):
+            name, note = _A_PLACE, f"The cap is on {name}"
+        elif not is_own:
+            name += ", under which this input was built before"
         raise BudgetError(
-            f"Refused by the cap on {account.names[0]}: {reason} Nothing was spent. "
-            "`geodp ledger` lists the spending, and `geodp ledger cap` changes a cap."
+            f"Refused by the cap on {name}: {reason} Nothing was spent. "
+            "`geodp ledger` lists the spending, and `geodp ledger cap` changes a cap.",
+            note,
         )
 
 

@@ -4,26 +4,29 @@ import json
 import os
 import sqlite3
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
 
+from geodp.accounting.datasets import canonical, is_label
+from geodp.accounting.identity import identity
 from geodp.accounting.spending import Entry, Subject
 from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
 from geodp.domain.unit import Unit
+from geodp.domain.urls import is_url
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"gdpL")
 _PATIENCE = 120
 """Seconds to wait for another process's transaction."""
 
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
 CREATE TABLE charges (
     id INTEGER PRIMARY KEY, time TEXT NOT NULL, budget TEXT NOT NULL, subject TEXT NOT NULL,
     mu REAL, share TEXT NOT NULL, note TEXT NOT NULL
@@ -37,6 +40,7 @@ CREATE TABLE charged (
 ) WITHOUT ROWID;
 CREATE TABLE caps (name TEXT PRIMARY KEY, budget TEXT NOT NULL, subject TEXT);
 """
+"""Format 1. A new ledger reaches the current format by the same steps as an old one."""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
@@ -52,13 +56,14 @@ class Store:
     """The tables, within one transaction."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._run = connection.execute
+        self._run, self._run_many = connection.execute, connection.executemany
 
-    def add(self, entry: Entry, names: Collection[str], folders: Collection[str]) -> int:
+    def add(self, entry: Entry, names: Collection[str], implied: Collection[str]) -> int:
         terms = _dump(entry.budget), _dump(entry.subject), entry.mu, str(entry.share)
-        added = "INSERT INTO charges VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id"
-        (charge,) = self._run(added, (entry.time, *terms, entry.note)).fetchone()
-        for group, is_folder in ((names, False), (folders, True)):
+        added = "INSERT INTO charges VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+        charge = self._run(added, (entry.time, *terms, entry.note)).lastrowid
+        assert charge is not None
+        for group, is_folder in ((names, False), (implied, True)):
             self._run(
                 "INSERT INTO datasets SELECT NULL, value, ?, ? FROM json_each(?) WHERE true "
                 "ON CONFLICT (name) DO UPDATE SET load = load + excluded.load, "
@@ -66,23 +71,35 @@ class Store:
                 (is_folder, entry.size, json.dumps(sorted(group))),
             )
         linked = f"INSERT INTO charged SELECT id, ? FROM datasets WHERE name {_AMONG}"
-        self._run(linked, (charge, json.dumps([*names, *folders])))
-        return int(charge)
+        self._run(linked, (charge, json.dumps([*names, *implied])))
+        return charge
 
     def set_share(self, charge: int, share: Fraction) -> None:
         self._run("UPDATE charges SET share = ? WHERE id = ?", (str(share), charge))
 
-    def histories(self, names: Collection[str]) -> dict[tuple[int, ...], list[str]]:
-        """Those of these data sets that were charged, grouped by their charges."""
+    def charged(self, names: Collection[str]) -> dict[str, tuple[int, ...]]:
+        """The charges made to each of these names that has any."""
         rows = self._run(
             "SELECT name, (SELECT json_group_array(charge) FROM charged WHERE dataset = id) "
             f"FROM datasets WHERE name {_AMONG}",
             (json.dumps(list(names)),),
         )
-        groups: dict[str, list[str]] = {}
-        for name, charges in rows:
-            groups.setdefault(charges, []).append(name)
-        return {tuple(sorted(json.loads(charges))): group for charges, group in groups.items()}
+        parsed = lru_cache(None)(lambda charges: tuple(json.loads(charges)))
+        return {name: parsed(charges) for name, charges in rows}
+
+    def add_members(self, members: Mapping[str, Collection[str]]) -> None:
+        pairs = ((name, member) for name, group in members.items() for member in group)
+        self._run_many("INSERT OR IGNORE INTO members VALUES (?, ?)", pairs)
+
+    def members(self, names: Collection[str]) -> dict[str, list[str]]:
+        query = f"SELECT name, json_group_array(member) FROM members WHERE name {_AMONG} GROUP BY 1"
+        rows = self._run(query, (json.dumps(list(names)),))
+        return {name: json.loads(members) for name, members in rows}
+
+    def holders(self, members: Collection[str]) -> set[str]:
+        """The data sets that have any of these members."""
+        query = f"SELECT DISTINCT name FROM members WHERE member {_AMONG}"
+        return {name for (name,) in self._run(query, (json.dumps(list(members)),))}
 
     def entries(self, charges: Collection[int]) -> list[Entry]:
         rows = self._run(
@@ -94,16 +111,13 @@ class Store:
             raise sqlite3.DatabaseError("a charge is missing")
         return [_entry(*row) for row in rows]
 
-    def history(self, name: str) -> list[Entry]:
-        return self.entries(next(iter(self.histories([name])), ()))
-
     def names(self) -> list[str]:
         """The labels and files that were charged."""
         return [name for (name,) in self._run("SELECT name FROM datasets WHERE NOT folder")]
 
-    def most_charged(self, names: Collection[str]) -> str:
-        query = f"SELECT name FROM datasets WHERE name {_AMONG} ORDER BY load DESC, name LIMIT 1"
-        return str(self._run(query, (json.dumps(list(names)),)).fetchone()[0])
+    def labels(self) -> list[str]:
+        rows = self._run("SELECT name FROM datasets WHERE NOT folder AND substr(name, 1, 1) != '/'")
+        return [name for (name,) in rows if is_label(name)]
 
     def caps(self) -> dict[str, Cap]:
         rows = self._run("SELECT name, budget, subject FROM caps ORDER BY name")
@@ -114,6 +128,54 @@ class Store:
         if cap is not None:
             row = name, _dump(cap.budget), cap.subject and _dump(cap.subject)
             self._run("INSERT INTO caps VALUES (?, ?, ?)", row)
+
+    def upgrade(self) -> None:
+        """Turn format 1 into format 2: add the members, and give each URL its one spelling."""
+        self._run(
+            "CREATE TABLE members (name TEXT NOT NULL, member TEXT NOT NULL, "
+            "PRIMARY KEY (name, member)) WITHOUT ROWID"
+        )
+        self._run("CREATE INDEX holders ON members (member)")
+        for number, name in self._run("SELECT id, name FROM datasets").fetchall():
+            if is_url(name) and canonical(name) != name:
+                self._rename(number, canonical(name))
+        labels = json.dumps(self.labels())
+        self._run(
+            "INSERT OR IGNORE INTO members SELECT label.name, file.name FROM datasets AS file "
+            "CROSS JOIN charged AS read ON read.dataset = file.id CROSS JOIN "
+            f"(SELECT DISTINCT name, charge FROM datasets JOIN charged ON dataset = id WHERE name "
+            f"{_AMONG}) AS label USING (charge) WHERE NOT file.folder AND file.name NOT {_AMONG}",
+            (labels, labels),
+        )
+        paths = filter(os.path.isabs, map(canonical, [*self.names(), *self.caps()]))
+        for path, own in [(path, own) for path in paths if (own := identity(path))]:
+            self._identify(path, own)
+        self._run("PRAGMA user_version = 2")
+
+    def _rename(self, number: int, name: str) -> None:
+        self._copy(number, name)
+        self._run("DELETE FROM charged WHERE dataset = ?", (number,))
+        self._run("DELETE FROM datasets WHERE id = ?", (number,))
+
+    def _identify(self, path: str, own: str) -> None:
+        """Take the file that is at a path now for the one that was charged there."""
+        labels = filter(is_label, self.holders([path]))
+        self.add_members({name: [own] for name in (path, *labels)})
+        for (number,) in self._run("SELECT id FROM datasets WHERE name = ?", (path,)).fetchall():
+            self._copy(number, own, implied=True)
+
+    def _copy(self, number: int, name: str, implied: bool = False) -> None:
+        """Give a data set's charges to another name too."""
+        self._run(
+            "INSERT OR IGNORE INTO datasets SELECT NULL, ?, folder OR ?, load FROM datasets "
+            "WHERE id = ?",
+            (name, implied, number),
+        )
+        self._run(
+            "INSERT OR IGNORE INTO charged SELECT id, charge FROM datasets, charged "
+            "WHERE name = ? AND dataset = ?",
+            (name, number),
+        )
 
     def verify(self) -> None:
         if self._run("PRAGMA integrity_check(1)").fetchone() != ("ok",):
@@ -129,8 +191,16 @@ def transaction(path: Path, write: bool) -> Iterator[Store]:
         with closing(_connect(path)) as connection:
             connection.execute("PRAGMA synchronous = EXTRA")
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            _check_format(connection, path)
-            yield Store(connection)
+            if _format(connection, path) == FORMAT_VERSION:
+                yield Store(connection)
+            elif write:
+                (store := Store(connection)).upgrade()
+                yield store
+            else:  # Reading changes nothing, so it upgrades a copy.
+                with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+                    connection.backup(copy)
+                    (store := Store(copy)).upgrade()
+                    yield store
             connection.execute("COMMIT")
     except (OSError, sqlite3.DatabaseError) as error:
         raise _explained(error, path) from None
@@ -158,7 +228,7 @@ def _create(path: Path) -> None:
             os.link(draft, path)
 
 
-def _check_format(connection: sqlite3.Connection, path: Path) -> None:
+def _format(connection: sqlite3.Connection, path: Path) -> int:
     if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
         raise sqlite3.DatabaseError("it is not a geodp ledger")
     (version,) = connection.execute("PRAGMA user_version").fetchone()
@@ -167,6 +237,7 @@ def _check_format(connection: sqlite3.Connection, path: Path) -> None:
             f"The ledger {path} has format version {version}, from a newer geodp. Upgrade geodp "
             "to use it."
         )
+    return int(version)
 
 
 def _explained(error: Exception, path: Path) -> GeodpError:

@@ -12,6 +12,7 @@ from geodp.accounting.ledger import Account, Ledger
 from geodp.accounting.spending import Subject, Total
 from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
+from geodp.domain.urls import redacted
 
 _WHOM = Parameter(group=Group("Whom the cap protects (else as the first build does)", sort_key=2))
 _NAMES_SHOWN = 3
@@ -116,9 +117,9 @@ def _warn_if_unknown(dataset: str, accounts: list[Account]) -> None:
     names = (name for account in accounts for name in account.names)
     if not any(account.entries for account in accounts) and not any(map(os.path.exists, names)):
         logging.getLogger("geodp").warning(
-            "Note: %s is no local file or folder, and no build has used that name. Check its "
-            "spelling, or pass it to builds as --dataset.",
-            dataset,
+            "Note: %s matches nothing so far: it is no local file or folder, and no build has "
+            "used it. Check its spelling. A name takes hold once a build has it as --dataset.",
+            redacted(dataset),
         )
 
 

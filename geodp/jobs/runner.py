@@ -100,8 +100,8 @@ def _locked(release: Path) -> Iterator[None]:
 def _rehearse(file: JobFile) -> None:
     from geodp.build import check
 
-    _apply_cap(file, dry_run=True)
-    crs = check(file.inputs, file.job, ledger=Ledger())
+    _apply_cap(file, ledger := Ledger(), dry_run=True)
+    crs = check(file.inputs, file.job, ledger=ledger)
     for step in file.steps:
         with located(f"{file.path.name}, {step}"):
             rehearse_step(step, file.job, crs)
@@ -137,9 +137,9 @@ def _build(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
     from geodp.build import build
     from geodp.build.first_look import concerns
 
-    _apply_cap(file, dry_run=False)
+    _apply_cap(file, ledger := Ledger(), dry_run=False)
     log.info("Building %s with %s for %s.", file.release, file.job.budget, file.job.unit)
-    release = build(file.inputs, file.job, ledger=Ledger())
+    release = build(file.inputs, file.job, ledger=ledger)
     # The receipt goes first, so that no crash leaves a release that the job would not recognise.
     with atomic_output(file.release, overwrite=True) as draft:
         release.save(draft)
@@ -162,8 +162,8 @@ def _write(file: JobFile, step: Step, release: Release, receipt: Receipt) -> Non
     log.info("Wrote the %s.", step)
 
 
-def _apply_cap(file: JobFile, dry_run: bool) -> None:
+def _apply_cap(file: JobFile, ledger: Ledger, dry_run: bool) -> None:
     job = file.job
     if file.cap and job.running.dataset is not None:
         cap = Cap(file.cap, Subject(job.unit, job.protection.user, job.reading.time))
-        Ledger().require(job.running.dataset, cap, job.budget, dry_run)
+        ledger.require(job.running.dataset, cap, job.budget, dry_run)

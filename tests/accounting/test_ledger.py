@@ -123,7 +123,7 @@ def test_overlapping_inputs_add_up_per_file(ledger, files):
     ledger.charge(files[:2], ONE, ROW)
     summary = ledger.charge(files[1:], ONE, ROW).summary()
     assert [builds(ledger, file) for file in files] == [1, 2, 1]
-    assert summary.startswith("Spent so far on the most charged input file: ε = 2")
+    assert summary.startswith("Spent so far on the input: ε = 2")
 
 
 @pytest.mark.parametrize(
@@ -148,7 +148,7 @@ def test_a_label_that_names_a_file_counts_against_that_file(ledger, files):
 def test_the_files_of_a_folder_share_its_cap(ledger, files, tmp_path):
     ledger.charge(files[:1], ONE, ROW)
     ledger.cap("trips", Budget(epsilon=2))
-    assert "trips: ε = 2" in ledger.charge(files[1:], ONE, ROW).summary()
+    assert "folder of the input: ε = 2" in ledger.charge(files[1:], ONE, ROW).summary()
     with pytest.raises(BudgetError):
         ledger.charge([str(tmp_path / "trips/new.csv")], ONE, ROW)
     ledger.charge([str(tmp_path / "trips-other/a.csv")], ONE, ROW)
