@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -87,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _redact_libraries() -> None:
-    """Keep the secrets of URLs out of every library's log, and out of a crash's traceback."""
+    """Keep the secrets of URLs out of every library's log and warnings, and out of tracebacks."""
 
     class Record(logging.LogRecord):
         def __init__(self, *terms: Any, **named: Any) -> None:
@@ -102,7 +103,8 @@ def _redact_libraries() -> None:
         sys.stderr.write(redacted("".join(traceback.format_exception(*crash))))
 
     logging.setLogRecordFactory(Record)
-    sys.excepthook = report
+    sys.excepthook, formatted = report, warnings.formatwarning
+    warnings.formatwarning = lambda *terms, **named: redacted(formatted(*terms, **named))
 
 
 def _app(tokens: list[str]) -> App:

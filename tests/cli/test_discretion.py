@@ -146,17 +146,18 @@ def test_no_option_prints_a_secret(site, cli):
 
 def test_library_logs_and_crashes_print_no_secret():
     code = """
-import logging, geodp.cli, geodp.cli.mechanisms as command
+import logging, warnings, geodp.cli, geodp.cli.mechanisms as command
 def crash():
     try:
         raise OSError("ftp://me:hunter" + "2@host")
     except OSError as error:
         logging.getLogger("library").exception("Failed: %s", error)
+        warnings.warn(str(error))
         raise
 command.mechanisms = crash
 geodp.cli.main()"""
     said = subprocess.run([sys.executable, "-c", code, "mechanisms"], capture_output=True).stderr
-    assert said.count(b"ftp://***@host") == 3
+    assert said.count(b"ftp://***@host") == 4
     assert b"hunter2" not in said
 
 

@@ -30,7 +30,10 @@ _SIGNATURES = {
     rb"SQLite format 3\x00|fgb\x03": "gis",
     rb"\xd0\xcf\x11\xe0|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|ARROW1\x00|%PDF-|\x89PNG|II\*\x00": "other",
 }
-_REASONS = {PermissionError: "Permission denied", FileNotFoundError: "No such file or directory"}
+_REASONS: dict[type, str] = {
+    PermissionError: "Permission denied",
+    FileNotFoundError: "No such file or directory",
+}
 
 
 def withholding(name: str, produce: Callable[[], Iterator[Item]]) -> Iterator[Item]:
