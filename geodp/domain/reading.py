@@ -7,6 +7,7 @@ from typing import Any
 from geodp.domain import checks
 from geodp.domain.errors import GeodpError
 
+MAX_COLUMNS = 16_384
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -44,12 +45,20 @@ class Reading:
         `%s` for Unix time. ISO 8601 and other standard formats need none.
     separator
         The character between values in a text file, or `tab` or `space`. Taken from the header
-        if left out.
+        if left out, or with no header from an ending such as .csv.
     encoding
         The encoding of a text file that is not UTF-8, such as cp1252.
     line_breaks
-        `yes` or `no`: whether quoted values in a text file can span lines. Needed only if a file
-        can be read both ways.
+        `no` reads each line of a text file as a row, for a writer that does not escape quotes.
+        `yes` trusts every quoted value that spans lines.
+    fields
+        The number of values in each row of a text file with no header.
+    short_rows
+        `pad`: rows of a text file that have too few values only lack their last ones.
+    long_rows
+        `trim`: rows of a text file that have extra, empty values only end in spare separators.
+    decimal
+        With --count-column: the decimal mark, `.` or `,`, to read counts such as 1,000.
     """
 
     x: str | None = None
@@ -66,6 +75,10 @@ class Reading:
     separator: str | None = None
     encoding: str | None = None
     line_breaks: str | None = None
+    fields: int | None = None
+    short_rows: str | None = None
+    long_rows: str | None = None
+    decimal: str | None = None
 
     def __post_init__(self) -> None:
         if (self.x is None) != (self.y is None):
@@ -84,6 +97,14 @@ class Reading:
             _check_time_format(self.time_format)
         if self.line_breaks is not None:
             checks.one_of("--line-breaks", self.line_breaks, ("yes", "no"))
+        if self.fields is not None:
+            checks.whole_number("--fields", self.fields, 1, MAX_COLUMNS)
+        if self.short_rows is not None:
+            checks.one_of("--short-rows", self.short_rows, ("pad",))
+        if self.long_rows is not None:
+            checks.one_of("--long-rows", self.long_rows, ("trim",))
+        if self.decimal not in (None, ".", ","):
+            raise GeodpError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
         if self.separator is not None:
             object.__setattr__(self, "separator", _separator(self.separator))
         if self.encoding is not None:

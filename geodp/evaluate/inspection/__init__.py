@@ -7,9 +7,16 @@ from geodp.domain.crs import LONLAT
 from geodp.domain.errors import GeodpError
 from geodp.domain.reading import Reading
 from geodp.evaluate.inspection import advice
-from geodp.evaluate.inspection.guesses import column_names, guess_reading, id_candidates, sample
+from geodp.evaluate.inspection.guesses import (
+    column_names,
+    guess_dialect,
+    guess_reading,
+    id_candidates,
+    sample,
+)
 from geodp.evaluate.inspection.survey import Cause, People, Survey
 from geodp.ingest.readers import open_tables, release_crs
+from geodp.ingest.readers.headers import numbered_columns
 from geodp.ingest.readers.layout import (
     OPTIONS,
     Layout,
@@ -63,6 +70,7 @@ def inspect_files(inputs: Sequence[str], reading: Reading, columns: Columns) -> 
         return _inspect(inputs, reading, columns)
     except NoCoordinatesError as error:
         tables, _ = open_tables(inputs, reading, named_columns(reading, columns))
+        tables.sort(key=lambda table: table.is_empty)
         names, values = sample(tables[0])
         is_named = reading.x is not None or reading.point is not None
         guessed = None if is_named else guess_reading(names, values, reading)
@@ -76,7 +84,13 @@ def inspect_files(inputs: Sequence[str], reading: Reading, columns: Columns) -> 
 
 def _inspect(inputs: Sequence[str], reading: Reading, columns: Columns) -> Inspection:
     named = named_columns(reading, columns)
+    if numbered_columns(named):
+        unnamed = replace(reading, x=None, y=None, point=None)
+        reading = guess_dialect(open_tables(inputs, unnamed, {})[0], reading)
     tables, files = open_tables(inputs, reading, named)
+    if all(table.is_empty for table in tables):
+        raise GeodpError("The input is empty. Export it again.")
+    tables.sort(key=lambda table: table.is_empty)
     names = column_names(tables[0])
     candidates = [] if columns.user or columns.count else id_candidates(names)
     if unopened := {name: name for name in candidates if name not in tables[0].columns}:

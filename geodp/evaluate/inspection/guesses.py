@@ -104,6 +104,15 @@ def guess_reading(names: list[str], columns: list[pa.Array], reading: Reading) -
     return next((replace(reading, point=name) for name in whole), None)
 
 
+def guess_dialect(tables: Sequence[Table], reading: Reading) -> Reading:
+    """Add the separator and the number of values that text with no header seems to have."""
+    for table in tables:
+        if table.guess_separator and (names := sample(table)[0]):
+            separator = reading.separator or table.guess_separator()
+            return replace(reading, separator=separator, fields=reading.fields or len(names))
+    return reading
+
+
 def _most(rows: np.ndarray) -> bool:
     return 2 * rows.sum() > len(rows)
 

@@ -17,6 +17,8 @@ from geodp.ingest.rows import Rows
 
 _FAULTS = {
     Fault.TOO_MANY_VALUES: "more values than the header has columns",
+    Fault.TOO_FEW_VALUES: "too few values (see --short-rows)",
+    Fault.TRAILING_SEPARATORS: "extra separators at the end (see --long-rows)",
     Fault.STRAY_QUOTE: "a stray quote",
     Fault.NOT_JSON: "not valid JSON",
 }

@@ -1,37 +1,40 @@
 """The rows of a delimited file, streamed in pieces that start anywhere in it."""
 
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
+from geodp.domain.arrays import Ints
 from geodp.domain.errors import GeodpError
 from geodp.domain.reading import Reading
-from geodp.ingest.readers.cutting import CONTESTED, DOUBTFUL, JOINED, REACH, Dialect
-from geodp.ingest.readers.layout import Layout
-from geodp.ingest.readers.splitting import Split, split_rows
-from geodp.ingest.readers.table import Batch, Piece, Selection
+from geodp.ingest.readers.cells import from_numpy, without
+from geodp.ingest.readers.layout import OPTIONS
+from geodp.ingest.readers.quoting import Dialect, unpaired_quotes
+from geodp.ingest.readers.splitting import Block
+from geodp.ingest.readers.table import Batch, Fault, Piece, Selection
 from geodp.ingest.readers.text import Text
 
 PIECE_BYTES = 1 << 25
 BLOCK_BYTES = 1 << 21
+MAX_SPAN_BYTES = 1 << 23
+"""How long a row of several lines may be, and so how far a piece looks back for an open quote."""
+
 _BYTES_PER_ROW = 32
-_COORDINATES = ("x", "y", "point")
+_NEED_WHOLE_ROWS = OPTIONS.keys() - {"x", "y", "point"}
 
 
 @dataclass(frozen=True)
 class Body:
-    """The rows of a text file, which start at byte ``start``.
-
-    ``returns_end_lines`` says whether a carriage return alone ends a line.
-    """
+    """The rows of a text file, which start at byte ``start``."""
 
     text: Text
     dialect: Dialect
     start: int
-    returns_end_lines: bool
     reading: Reading
 
     def pieces(self, selection: Selection) -> list[Piece]:
@@ -46,92 +49,113 @@ class Body:
 
     def read(self, selection: Selection, start: int, stop: int) -> Iterator[Batch]:
         """The rows whose first byte lies from ``start`` and before ``stop``."""
-        wanted = list(selection.positions.values())
-        start = self._first_row_from(start)
-        position = start if self.text.seekable and not selection.lines else 0
-        data, at, line = b"", start - position, 1
-        with self.text.open(position) as read:
-            while position + at < stop:
+        position = self._line_from(start)
+        # A piece that starts within a quoted value leaves that row to the piece before it.
+        data = b'"-' if (is_partial := self._is_quoted(position)) else b""
+        skipped = position if selection.lines or not self.text.seekable else 0
+        with self.text.open(position - skipped) as read:
+            head = read(skipped) if skipped else b""
+            line = 1 + len(re.findall(rb"\r*\n|\r", head[:skipped]))
+            position, data, is_last = position - len(data), data + head[skipped:], False
+            while not is_last and (position < stop or is_partial):
                 more = read(max(BLOCK_BYTES, len(data)))
-                data = self._with_line_feeds(data + (more or b"\n"))
-                breaks = _line_feeds(data) if selection.lines else np.empty(0)
-                while True:
-                    split = self._split(data, wanted, at, stop - position, not more)
-                    if split.end == at:
-                        break
-                    self._check_joins(data, split, stop - position, selection)
-                    at = split.end
-                    lines = line + np.searchsorted(breaks, split.starts) if len(breaks) else None
-                    yield split.batch(selection.positions, lines)
-                if not more:
-                    return
-                used = min(at, len(data) - 1)
-                line += int(np.searchsorted(breaks, used))
-                data, at, position = data[used:], at - used, position + used
-                if position + at < stop:
-                    self.text.check_length(len(data), "Check that its lines and quotes end.")
+                data, is_last = data + (more or b"\n"), not more
+                block = Block.of(data, self.dialect, self.reading.line_breaks != "no")
+                first = int(is_partial and len(block) > 0)
+                last = min(
+                    max(int(np.searchsorted(block.offsets, stop - position)), first), len(block)
+                )
+                if first < last:
+                    yield self._batch(block.part(first, last), selection, line)
+                used, line = int(block.offsets[last]), line + int(block.lines[last])
+                data, position, is_partial = data[used:], position + used, is_partial and not first
+                if position < stop or is_partial:
+                    self._check_rest(data, is_last)
 
-    def _split(self, data: bytes, wanted: list[int], at: int, stop: int, final: bool) -> Split:
-        """The next rows. A quote that stays open for longer than a row may be is a stray."""
-        split = split_rows(data, self.dialect, wanted, at, stop, final)
-        is_stuck = split.end == at and self.text.is_too_long(len(data) - at)
-        if is_stuck and self.reading.line_breaks != "yes":
-            return split_rows(data, self.dialect, wanted, at, min(at + 1, stop), True)
-        return split
+    def _check_rest(self, rest: bytes, is_last: bool) -> None:
+        """Refuse a row that has not ended, and will not within bounded memory."""
+        is_long = len(rest) > MAX_SPAN_BYTES and self.reading.line_breaks != "yes"
+        if (is_last or is_long) and len(self.dialect.line_ends(np.frombuffer(rest, np.uint8))):
+            raise self._malformed()
+        self.text.check_length(len(rest), "Check that its lines and quotes end.")
 
-    def _with_line_feeds(self, data: bytes) -> bytes:
-        """The same length of text. A last carriage return waits for what follows it."""
-        if not self.returns_end_lines or b"\r" not in data:
-            return data
-        return data.replace(b"\r\n", b" \n")[:-1].replace(b"\r", b"\n") + data[-1:]
+    def _batch(self, block: Block, selection: Selection, line: int) -> Batch:
+        is_long = np.diff(block.offsets)[block.joined] > MAX_SPAN_BYTES
+        if is_long.any() and self.reading.line_breaks != "yes":
+            raise self._malformed()
+        block = block.unpadded()
+        columns, faults = self._values(block, selection)
+        kept = ~block.blank(columns) | (faults == Fault.STRAY_QUOTE)
+        if faults.any():
+            columns = [without(column, faults > 0) for column in columns]
+        if not kept.all():
+            columns = [column.take(from_numpy(np.flatnonzero(kept))) for column in columns]
+        values = dict(zip(selection.positions, columns, strict=True))
+        return Batch(
+            values, faults[kept], line + block.lines[:-1][kept] if selection.lines else None
+        )
 
-    def _first_row_from(self, start: int) -> int:
-        """Where the first row at or after a byte begins, as the piece before it sees it too."""
-        if start == self.start:
-            return start
-        position = max(start - REACH, self.start)
-        with self.text.open(position) as read:
-            data = read(size := start - position + 2 * REACH)
-            data = self._with_line_feeds(data if len(data) == size else data + b"\n")
-            while (line_end := data.find(b"\n", start - position - 1)) < 0:
-                data = self._with_line_feeds(data + (read(len(data)) or b"\n"))
-                self.text.check_length(len(data) // 2, "Check that it is a text file.")
-        if b'"' not in data[: line_end + 1]:
-            return position + line_end + 1
-        at = 0 if position == self.start else data.find(b"\n") + 1
-        while at <= line_end:
-            at = split_rows(data, self.dialect, [0], at, line_end + 1, True).end
-        return position + at
+    def _values(self, block: Block, selection: Selection) -> tuple[list[pa.Array], Ints]:
+        """The selected columns, and each row's fault.
 
-    def _check_joins(self, data: bytes, split: Split, stop: int, selection: Selection) -> None:
-        """Refuse a file in which lines that were joined could as well be rows of their own."""
-        if self.reading.line_breaks or not (split.flags & JOINED).any():
-            return
-        doubtful = np.flatnonzero(split.flags & DOUBTFUL)
-        rows = (data[split.starts[row] : split.ends[row]] for row in doubtful)
-        inner = [line for row in rows for line in row.split(b"\n")[1:-2]]
-        # The next piece looks back only so far for the start of a row that reaches into it.
-        is_long = split.ends[-1] > stop and split.ends[-1] - split.starts[-1] >= REACH - 1
-        out_of_reach = is_long and split.flags[-1] & JOINED
-        if (split.flags & CONTESTED).any() or out_of_reach or self._hold_points(inner, selection):
-            raise GeodpError(
-                f"{self.text.file.name} can be read in two ways: a quoted value spans lines that "
-                "could be rows of their own. Pass --line-breaks no if the quotes are strays, or "
-                "--line-breaks yes if values do span lines."
-            )
+        A ragged row's values may have shifted. Were a time taken for the id, one person's rows
+        would count as that many people. So it gives at most a point, and that only where nothing
+        else is read: then each row is its own unit, whatever it holds.
+        """
+        dialect, reading = self.dialect, self.reading
+        stray = block.with_stray_quotes()
+        columns, widths = block.columns(list(selection.positions.values()), stray)
+        if len(columns[0]) != len(widths):
+            raise self._malformed()
+        extra = (widths - dialect.width) * dialect.exact
+        overfull = block.overfull(extra)
+        short = (widths < dialect.width) & (reading.short_rows != "pad")
+        if (block.joined & (stray | ((short | overfull) & (reading.line_breaks != "yes")))).any():
+            raise self._malformed()
+        faults = np.zeros(len(widths), np.uint8)
+        if not _NEED_WHOLE_ROWS.isdisjoint(selection.positions):
+            faults[short] = Fault.TOO_FEW_VALUES
+            faults[(extra > 0) & (reading.long_rows != "trim")] = Fault.TRAILING_SEPARATORS
+        faults[overfull] = Fault.TOO_MANY_VALUES
+        faults[stray] = Fault.STRAY_QUOTE
+        return columns, faults
 
-    def _hold_points(self, lines: list[bytes], selection: Selection) -> bool:
-        positions = {role: at for role, at in selection.positions.items() if role in _COORDINATES}
-        layout = Layout(positions, "", None, self.reading)
-        alone, data, at = self.dialect._replace(joins=False), b"\n".join([*lines, b""]), 0
-        while at < len(data):
-            split = split_rows(data, alone, list(positions.values()), at, len(data), True)
-            found = layout.points(split.batch(positions))
-            if (np.isfinite(found.x) & np.isfinite(found.y)).any():
-                return True
-            at = split.end
-        return False
+    def _malformed(self) -> GeodpError:
+        return GeodpError(
+            f"{self.text.file.name} has a quote that does not end where its value should, so its "
+            "writer may not escape quotes. Export it again, or pass --line-breaks no to read each "
+            "line as a row: `geodp inspect` then lists the lines with stray quotes. If values do "
+            f"span lines in ragged rows, or for over {MAX_SPAN_BYTES >> 20} MB, pass "
+            "--line-breaks yes."
+        )
 
+    def _line_from(self, start: int) -> int:
+        """Where the first line at or after a byte begins."""
+        if start <= self.start:
+            return self.start
+        with self.text.open(start - 1) as read:
+            data = b""
+            while more := read(max(len(data), 1 << 12)):
+                data += more
+                if len(ends := self.dialect.line_ends(np.frombuffer(data, np.uint8))):
+                    return start + int(ends[0])
+                self.text.check_length(len(data), "Check that it is a text file.")
+        return start - 1 + len(data)
 
-def _line_feeds(data: bytes) -> np.ndarray:
-    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    def _is_quoted(self, end: int) -> bool:
+        """Whether a quoted value is open at the start of a line, by the quotes above it."""
+        is_open, probe, last_quote = False, end, end
+        while self.reading.line_breaks != "no" and end > self.start:
+            if last_quote - end > MAX_SPAN_BYTES:
+                break
+            probe -= BLOCK_BYTES // 2 + 1
+            start = self._line_from(probe)
+            with self.text.open(start) as read:
+                data, end = read(end - start), start
+            if b'"' in data:
+                quotes, can_open = unpaired_quotes(np.frombuffer(data, np.uint8), self.dialect)
+                if not can_open.all():
+                    return is_open ^ bool(np.argmin(can_open[::-1]) % 2)
+                is_open ^= bool(len(quotes) % 2)
+                last_quote = start if len(quotes) else last_quote
+        return is_open

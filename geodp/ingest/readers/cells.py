@@ -38,9 +38,10 @@ def from_bytes(offsets: Ints, data: Any) -> pa.Array:
 
 
 def without(text: pa.Array, rows: Bools) -> pa.Array:
-    """An array that :func:`from_bytes` gave, with null in some more rows."""
-    filled = pa.py_buffer(np.packbits(present(text) & ~rows, bitorder="little"))
-    return pa.Array.from_buffers(text.type, len(text), [filled, *text.buffers()[1:]])
+    """An array of text, with null in some more rows."""
+    filled = np.append(np.zeros(text.offset, bool), present(text) & ~rows)
+    buffers = [pa.py_buffer(np.packbits(filled, bitorder="little")), *text.buffers()[1:]]
+    return pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
 
 
 def to_bytes(array: pa.Array) -> tuple[Ints, Ints]:

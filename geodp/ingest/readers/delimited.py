@@ -6,20 +6,22 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from geodp.domain.errors import GeodpError
 from geodp.domain.reading import Reading
 from geodp.ingest.readers.body import Body
-from geodp.ingest.readers.cutting import Dialect
 from geodp.ingest.readers.files import File
 from geodp.ingest.readers.headers import Header, find_header, numbered_columns
+from geodp.ingest.readers.quoting import Dialect
 from geodp.ingest.readers.table import HEAD_ROWS, Table
 from geodp.ingest.readers.text import Text
 
 _HEAD_BYTES = 1 << 19
 _SEPARATORS = "\t;|,"
+_SEPARATOR_OF = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
 
 
 def open_delimited(file: File, reading: Reading, named: Mapping[str, str]) -> Table:
-    """Take the dialect from the options and the header. With no header, each row has its own."""
+    """Take the dialect from the options and the header, or with no header from the file's name."""
     text = Text.of(file, reading.encoding)
     with text.open() as read:
         head = read(_HEAD_BYTES)
@@ -27,21 +29,41 @@ def open_delimited(file: File, reading: Reading, named: Mapping[str, str]) -> Ta
     # In a CSV file, words with spaces between them are a title.
     spaces = "" if file.suffix in (".csv", ".tsv") or "point" in named else " "
     separators = reading.separator or _SEPARATORS + spaces
-    joins = reading.line_breaks != "no"
-    table = partial(Table, name=file.name, preview=partial(_preview, head[mark:], separators))
+    table = partial(
+        Table,
+        name=file.name,
+        preview=lambda: _preview(head[mark:], separators)[1],
+        guess_separator=lambda: _preview(head[mark:], separators)[0],
+    )
     if columns := numbered_columns(named):
-        # A row that no separator fits is cut at commas, and never at the spaces in a point.
-        last = "," if separators != " " and separators.endswith(" ") else ""
-        dialect = Dialect((separators + last).encode(), len(columns), False, joins)
-        body = Body(text, dialect, mark, True, reading)
+        body = Body(text, _headerless(file, reading, named, len(columns)), mark, reading)
         return table(columns=columns, pieces=body.pieces)
     header = find_header(partial(_candidates, head, mark, separators), named)
     if header is None:
-        return table(columns=(), pieces=lambda _: [])
+        is_empty = len(head) < _HEAD_BYTES and not head[mark:].strip(b' \r\n\t,;|"')
+        return table(columns=(), pieces=lambda _: [], is_empty=is_empty)
     separator, start = header.place
-    dialect = Dialect(separator.encode(), len(header.names), True, joins)
-    body = Body(text, dialect, start, head[start - 1 : start] == b"\r", reading)
+    dialect = Dialect(separator, len(header.names), True, head[start - 1 : start] == b"\r")
+    body = Body(text, dialect, start, reading)
     return table(columns=header.names, pieces=body.pieces, listable=header.is_first)
+
+
+def _headerless(file: File, reading: Reading, named: Mapping[str, str], least: int) -> Dialect:
+    separator = reading.separator or _SEPARATOR_OF.get(file.suffix)
+    if separator is None:
+        raise GeodpError(
+            f"{file.name} has no header to show what separates its values. Pass --separator, such "
+            "as --separator tab. `geodp inspect` suggests the options."
+        )
+    # No missing or extra value can move the first column.
+    if reading.fields is None and int(named.get("user", 1)) > 1:
+        raise GeodpError(
+            "With no header, --user needs --fields, the number of values in a row, so that no id "
+            "is taken from a row whose values have shifted. `geodp inspect` suggests the options."
+        )
+    if reading.fields is not None and reading.fields < least:
+        raise GeodpError(f"There is no column {least} in rows of --fields {reading.fields}.")
+    return Dialect(separator, reading.fields or least, reading.fields is not None, True)
 
 
 def _candidates(head: bytes, start: int, separators: str) -> Iterator[Header[tuple[str, int]]]:
@@ -71,14 +93,16 @@ def _first_row(lines: list[bytes], separator: str) -> tuple[tuple[str, ...], int
         names = tuple(name.strip() for name in next(rows, ()))
     except csv.Error:
         names = ()
+    if separator == " " and names[-1:] == ("",):
+        names = names[:-1]
     return names, sum(map(len, lines[: rows.line_num]))
 
 
-def _preview(head: bytes, separators: str) -> list[list[str]]:
-    """The first rows, cut at the first separator that gives most of them several values."""
+def _preview(head: bytes, separators: str) -> tuple[str, list[list[str]]]:
+    """The first separator that gives most of the first rows several values, and those rows."""
     lines = [line for line in head.splitlines()[:HEAD_ROWS] if line.strip()]
     for separator in separators:
         rows = [list(_first_row([line], separator)[0]) for line in lines]
         if 2 * sum(len(row) > 1 for row in rows) > len(rows):
-            return rows
-    return [[line.decode(errors="replace")] for line in lines]
+            return separator, rows
+    return separators[0], [[line.decode(errors="replace")] for line in lines]

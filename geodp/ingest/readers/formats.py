@@ -74,7 +74,7 @@ def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Tabl
         file = replace(file, codec=codec)
         head = file.head(16)
     if not head and file.format not in ("json", "json lines"):
-        raise GeodpError(f"{file.name} is empty. Export it again, or leave it out.")
+        return [Table(name=file.name, columns=(), pieces=lambda _: [], is_empty=True)]
     if file.suffix == ".geodp":
         raise GeodpError(f"{file.name} is a release, which holds no points. See `geodp info`.")
     kind = _recognised(head, _SIGNATURES) or file.format or _unnamed_format(file, head)

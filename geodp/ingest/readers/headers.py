@@ -3,13 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Generic, TypeVar
 
 from geodp.domain.errors import GeodpError
+from geodp.domain.reading import MAX_COLUMNS
 from geodp.ingest.readers.names import coordinate_pairs, folded, point_columns
 
-MAX_COLUMNS = 16_384
 _FRACTION = re.compile(r"\d[.,]\d{2}")
 _COORDINATE = re.compile(r"-?\d+[.,]\d+")
 
@@ -49,14 +48,8 @@ def find_header(
         for row in candidates():
             if wanted <= set(map(folded, row.names)):
                 return row
-    rows = iter(candidates())
-    likely = (row for row in rows if _names_pair(row.names) or _names_point(row.names))
-    header = next(likely, None)
-    if header is None or _names_pair(header.names):
-        return header
-    # "Location, Berlin" above "lon, lat" is a title, or else a header above an odd row.
-    above_data = takewhile(lambda row: not _has_fractions(row.names), rows)
-    return None if any(_names_pair(row.names) for row in above_data) else header
+    likely = (row for row in candidates() if _names_pair(row.names) or _names_point(row.names))
+    return next(likely, None)
 
 
 def _names_pair(names: tuple[str, ...]) -> bool:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from geodp.domain.arrays import Bools
 from geodp.domain.crs import LONLAT, crs_name, is_geographic
 from geodp.domain.errors import GeodpError
 from geodp.domain.reading import Reading
-from geodp.ingest.readers.cells import plain
+from geodp.ingest.readers.cells import plain, without
 from geodp.ingest.readers.names import (
     Units,
     coordinate_pairs,
@@ -61,21 +62,28 @@ class Layout:
 
     def rows(self, batch: Batch, found: Points) -> Rows:
         values, reading = batch.values, self.reading
-        time, category = None, values.get("category")
-        possible_times = None
+        time = possible_times = people = None
+        category, ambiguous = values.get("category"), np.zeros(len(found.x), bool)
+        if "count" in values:
+            people, ambiguous = counts(values["count"], reading.decimal)
         if "time" in values:
             from geodp.ingest.readers.times import times
 
             time, possible_times = times(values["time"], reading)
+        if possible_times is not None:
+            ambiguous |= np.any(~np.isnat(possible_times), 1)
+        if self.accented and category is not None:
+            category, undecoded = _decoded(category)
+            ambiguous |= undecoded
         return Rows(
             found.x,
             found.y,
             person=values.get("user"),
-            people=counts(values["count"]) if "count" in values else None,
+            people=people,
             time=time,
             possible_times=possible_times,
-            ambiguous=None if possible_times is None else np.any(~np.isnat(possible_times), 1),
-            category=_decoded(category) if self.accented and category is not None else category,
+            category=category,
+            ambiguous=ambiguous if ambiguous.any() else None,
         )
 
 
@@ -90,14 +98,16 @@ def named_columns(reading: Reading, columns: Columns) -> dict[str, str]:
 
 def choose_layout(table: Table, reading: Reading, named: Mapping[str, str]) -> Layout:
     """Find the named columns, the coordinates and their CRS, or say what to pass."""
+    given = reading.input_crs if reading.input_crs is not None else reading.crs
+    given = None if given is None else crs_name(given)
+    if table.is_empty:
+        return Layout({}, given or LONLAT, None, reading)
     if not table.columns:
         raise NoCoordinatesError(
             f"Found no header that names the coordinates in {table.name}. Name their columns with "
             "--x and --y, by number from 1 if there is no header. Text that is not UTF-8 may need "
             "--encoding, and a rare separator --separator. `geodp inspect` suggests the options."
         )
-    given = reading.input_crs if reading.input_crs is not None else reading.crs
-    given = None if given is None else crs_name(given)
     positions = {role: _position(table, role, name) for role, name in named.items()}
     if "x" not in positions and "point" not in positions:
         positions |= _coordinates(table, given)
@@ -203,18 +213,17 @@ def needs_crs(name: str) -> str:
     )
 
 
-def _decoded(values: pa.Array) -> pa.Array:
-    """Categories as text. In another encoding, those with accents would silently match none."""
-    values = plain(values)
+def _decoded(values: pa.Array) -> tuple[pa.Array, Bools]:
+    """The categories that are UTF-8, and which are not: --encoding says what those stand for."""
+    values, undecoded = plain(values), np.zeros(len(values), bool)
     if values.type != pa.large_binary():
-        return values
+        return values, undecoded
     try:
-        return values.cast(pa.large_string())
+        return values.cast(pa.large_string()), undecoded
     except pa.ArrowInvalid:
-        raise GeodpError(
-            "The --slice-by column is not UTF-8 text. Name the file's encoding, such as "
-            "--encoding cp1252 for a file saved on Windows."
-        ) from None
+        texts = (value or b"" for value in values.to_pylist())
+        undecoded[:] = [text.decode(errors="ignore").encode() != text for text in texts]
+        return without(values, undecoded).cast(pa.large_string()), undecoded
 
 
 def not_points(name: str) -> GeodpError:

@@ -7,11 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from geodp.domain.arrays import Bools, Floats, Ints
-from geodp.domain.errors import GeodpError
 from geodp.ingest.readers.cells import from_numpy, plain, to_bytes, to_numpy
 
 DECIMAL = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
-_THOUSANDS_OR_FRACTION = r"^\s*[1-9]\d{0,2}[.,]\d{3}\s*$"
+_THOUSANDS = r"^[^\d.,]*[1-9]\d{{0,2}}(?:{mark}\d{{3}}){groups}[^\d.,]*$"
 _LONGEST_TYPED = 100
 _MARKS = str.maketrans("−–—‐‒′’´″”˚º", "-----'''\"\"°°")
 _UNSIGNED = r"\d+(?:[.,]\d*)?"
@@ -43,18 +42,29 @@ def numbers(array: pa.Array) -> Floats:
     return np.full(len(array), np.nan)
 
 
-def counts(array: pa.Array) -> Ints:
-    """Int64 numbers of people, with -1 for whatever is not a whole number from zero up."""
+def counts(array: pa.Array, decimal: str | None = None) -> tuple[Ints, Bools]:
+    """Int64 numbers of people, and which are ambiguous for want of a ``decimal`` mark.
+
+    Those, and whatever is not a whole number from zero up, are -1.
+
+    Examples
+    --------
+    >>> counts(pa.array(["7", "1,000", "1.000"]), decimal=".")[0].tolist()
+    [7, 1000, 1]
+    """
     array = plain(array)
-    values = numbers(array)
-    if array.type == pa.large_binary() and matches(array, _THOUSANDS_OR_FRACTION).any():
-        raise GeodpError(
-            "The --count-column has a point or comma before three digits, which can mean "
-            "thousands or a fraction. Save the counts as plain whole numbers."
-        )
+    values, ambiguous = numbers(array), np.zeros(len(array), bool)
+    if array.type == pa.large_binary() and decimal is None:
+        ambiguous = matches(array, _THOUSANDS.format(mark="[.,]", groups=""))
+    elif array.type == pa.large_binary():
+        import pyarrow.compute as pc
+
+        mark = "," if decimal == "." else "."
+        grouped = matches(array, _THOUSANDS.format(mark=f"[{mark}]", groups="+"))
+        values = np.where(grouped, numbers(pc.replace_substring(array, mark, "")), values)
     with np.errstate(invalid="ignore"):
         whole = (values >= 0) & (values < 2**53) & (values == np.floor(values))
-    return np.where(whole, values, -1).astype(np.int64)
+    return np.where(whole & ~ambiguous, values, -1).astype(np.int64), ambiguous
 
 
 def matches(text: pa.Array, pattern: str) -> Bools:

@@ -1,84 +1,195 @@
-"""A buffer of delimited text as Arrow columns."""
+"""Whole rows of delimited text as Arrow columns, by Arrow's CSV parser.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+Ragged rows are parsed in groups of equal width. Arrow's own handler for them costs a Python call
+for each row, and fails with a traceback on one that is not UTF-8.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import csv
 
-from geodp.domain.arrays import Ints
-from geodp.ingest.readers.cells import from_bytes, without
-from geodp.ingest.readers.cutting import SHORT, STRAY_QUOTE, TOO_MANY_VALUES, Dialect, Output, cut
-from geodp.ingest.readers.table import BATCH_ROWS, Batch
+from geodp.domain.arrays import Bools, Ints
+from geodp.domain.reading import MAX_COLUMNS
+from geodp.ingest.buffers import present
+from geodp.ingest.readers.cells import from_bytes, from_numpy, to_bytes
+from geodp.ingest.readers.numbers import matches
+from geodp.ingest.readers.quoting import (
+    CR,
+    LF,
+    QUOTE,
+    SPACE,
+    Dialect,
+    Spans,
+    quoted_values,
+    runs,
+    with_spaces,
+)
 
-_INTERPRETED_BYTES = 1_000_000
-"""Python gets through this much in the time that numba takes to load."""
-
-_bytes_seen = 0
+_MOST_TRAILING = 1000
+"""The most repeats that Arrow's regular expressions allow."""
+_ESCAPED_NUL = b"\xff\xc0\x80"
 
 
 @dataclass(frozen=True)
-class Split:
-    """Rows cut from a buffer, each with its flags and its extent. The next starts at ``end``."""
+class Block:
+    """Whole rows.
 
-    columns: list[pa.Array]
-    flags: Ints
-    starts: Ints
-    ends: Ints
-    end: int
-
-    def batch(self, roles: Iterable[str], lines: Ints | None = None) -> Batch:
-        """The columns by role. A faulty row has no values, and one that ends early may have no id.
-
-        Their values may have shifted. Were a time or a coordinate taken for the id, one person's
-        rows would count as that many people in the first look, which would not hide them.
-        """
-        values = dict(zip(roles, self.columns, strict=True))
-        faults = self.flags & (TOO_MANY_VALUES | STRAY_QUOTE)
-        if faults.any():
-            values = {role: without(column, faults > 0) for role, column in values.items()}
-        if "user" in values and (short := self.flags & SHORT > 0).any():
-            for role in values.keys() & {"x", "y", "point", "time"}:
-                blank = np.array([not value for value in values[role].filter(short).to_pylist()])
-                lacking = short.copy()
-                lacking[short] = blank
-                values["user"] = without(values["user"], lacking)
-        return Batch(values, faults, lines)
-
-
-def split_rows(
-    data: bytes, dialect: Dialect, wanted: Sequence[int], start: int, stop: int, final: bool
-) -> Split:
-    r"""Cut up to a batch of the rows that start from ``start`` and before ``stop``.
-
-    Unless the data is ``final``, this ends before a row that more data could change.
-
-    Examples
-    --------
-    >>> data = b'1,"a\\nb"\n2,"stray\n3,c\n'
-    >>> split_rows(data, Dialect(b",", 2, True), [1], 0, len(data), True).columns[0].to_pylist()
-    [b'a\\nb', None, b'c']
+    Attributes
+    ----------
+    offsets, lines
+        The number of bytes, and of lines, before each row and after the last.
     """
-    global _bytes_seen
-    limit = data.rfind(b"\n") + 1
-    if start >= min(stop, limit):
-        none = np.empty(0, np.uint8)
-        return Split([], none, none, none, start)
-    out = _output(dialect.width, sorted(set(wanted)), limit - start)
-    found = bytes(each for each in dialect.separators[:-1] if each in data)
-    dialect = dialect._replace(separators=found + dialect.separators[-1:])
-    _bytes_seen += limit - start
-    compiled = cut.loaded or _bytes_seen > _INTERPRETED_BYTES
-    extent = (int(start), int(min(stop, limit)), limit, final)
-    rows, end = (cut if compiled else cut.interpreted)(data, extent, dialect, out, compiled)
-    columns = [from_bytes(out.offsets[at, : rows + 1], out.text[at]) for at in out.slots[wanted]]
-    return Split(columns, out.flags[:rows], out.starts[:rows], out.ends[:rows], int(end))
 
+    text: Ints
+    offsets: Ints
+    lines: Ints
+    quoted: Spans
+    dialect: Dialect
 
-def _output(width: int, columns: list[int], size: int) -> Output:
-    slots, rows = np.full(width, -1), min(2 * BATCH_ROWS, size)
-    slots[columns] = range(len(columns))
-    offsets = np.empty((len(columns), rows + 1), np.int64)
-    offsets[:, 0] = 0
-    text = np.empty((len(columns), size), np.uint8)
-    return Output(slots, text, offsets, np.empty(rows, np.uint8), *np.empty((2, rows), np.int64))
+    @classmethod
+    def of(cls, data: bytes, dialect: Dialect, joins_lines: bool) -> "Block":
+        """The rows that end in ``data``. Take a ``part`` of them to read it."""
+        text = np.frombuffer(data, np.uint8)
+        ends = breaks = dialect.line_ends(text)
+        lines, quoted = np.arange(len(breaks) + 1), Spans(breaks[:0], breaks[:0])
+        if b'"' in data:
+            quoted = quoted_values(text, dialect, None if joins_lines else breaks)
+            ends = quoted.outside(breaks)
+            if len(ends) < len(breaks):
+                lines = np.append(0, np.searchsorted(breaks, ends) + 1)
+        return cls(text, np.append(0, ends + 1), lines, quoted, dialect)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def joined(self) -> Bools:
+        """Which rows span lines."""
+        return np.diff(self.lines) > 1
+
+    def part(self, first: int, stop: int) -> "Block":
+        """Some of the rows, and no text but theirs."""
+        rows, start, end = slice(first, stop + 1), self.offsets[first], self.offsets[stop]
+        own = slice(*np.searchsorted(self.quoted.opens, [start, end]))
+        quoted = Spans(self.quoted.opens[own] - start, self.quoted.closes[own] - start)
+        offsets = self.offsets[rows] - start
+        return Block(self.text[start:end], offsets, self.lines[rows], quoted, self.dialect)
+
+    def with_stray_quotes(self) -> Bools:
+        """Which rows leave a quote open, or span lines and go on after a closing quote."""
+        closes, joined, stray = self.quoted.closes, self.joined, np.zeros(len(self), bool)
+        unclosed = closes[self.text[closes] != QUOTE]
+        stray[np.searchsorted(self.offsets, unclosed, "right") - 1] = True
+        if joined.any():
+            after = self.text[closes + 1]
+            loose = closes[~self.dialect.ends_value(after) & (after != CR)]
+            rows = np.searchsorted(self.offsets, loose, "right") - 1
+            stray[rows] |= joined[rows]
+        return stray
+
+    def unpadded(self) -> "Block":
+        """The same rows with no spaces around their values, which Arrow would keep."""
+        dialect = self.dialect
+        # Arrow would end a row at any carriage return.
+        text = with_spaces(self.text, self.quoted.outside(dialect.padding_returns(self.text)))
+        first, last = runs(np.flatnonzero(text == SPACE))
+        before, after = text[first - 1], text[last + 1]
+        pads = dialect.ends_value(before) | dialect.ends_value(after) | (after == CR)
+        sizes = last - first + 1
+        lost = sizes * pads if dialect.separator != " " else sizes - ~pads
+        starts = self.quoted.outside(first[lost > 0])
+        if not len(starts):
+            return replace(self, text=text)
+        lost = lost[np.searchsorted(first, starts)]
+        gone = np.repeat(starts - np.cumsum(lost) + lost, lost) + np.arange(lost.sum())
+        offsets, opens, closes = (
+            at - np.searchsorted(gone, at)
+            for at in (self.offsets, self.quoted.opens, self.quoted.closes)
+        )
+        return Block(np.delete(text, gone), offsets, self.lines, Spans(opens, closes), dialect)
+
+    def columns(self, wanted: Sequence[int], skipped: Bools) -> tuple[list[pa.Array], Ints]:
+        """The wanted columns, null where a row has no value, and each row's number of values."""
+        if self.dialect.exact and not skipped.any():
+            widths = np.full(len(skipped), self.dialect.width)
+            try:
+                return self._parse(self.text, self.dialect.width, wanted), widths
+            except pa.ArrowInvalid:
+                pass
+        separators = self.quoted.outside(np.flatnonzero(self.text == ord(self.dialect.separator)))
+        widths = np.diff(np.searchsorted(separators, self.offsets)) + 1
+        keys = np.where(skipped | (widths > MAX_COLUMNS), 0, widths)
+        order = np.argsort(keys, kind="stable")
+        groups = [
+            self._group(rows, int(keys[rows[0]]), wanted)
+            for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+        ]
+        back = from_numpy(np.argsort(order, kind="stable"))
+        return [pa.concat_arrays(parts).take(back) for parts in zip(*groups, strict=True)], widths
+
+    def blank(self, columns: Sequence[pa.Array]) -> Bools:
+        """Which rows have no value at all. Only those with none in ``columns`` are searched."""
+        blank = ~np.logical_or.reduce([present(column) for column in columns])
+        if blank.any():
+            blank[blank] = self._match(np.flatnonzero(blank), rf'^(?:{self._separator}|["\r\n])*$')
+        return blank
+
+    def overfull(self, extra: Ints) -> Bools:
+        """Which rows have something in their last ``extra`` values."""
+        filled = extra > 0
+        for count in np.unique(extra[filled & (extra <= _MOST_TRAILING)]):
+            rows = np.flatnonzero(extra == count)
+            filled[rows] = ~self._match(rows, rf'(?:{self._separator}(?:"")?){{{count}}}[\r\n]+$')
+        return filled
+
+    @property
+    def _separator(self) -> str:
+        return rf"\x{ord(self.dialect.separator):02x}"
+
+    def _rows(self, rows: Ints) -> pa.Array:
+        return from_bytes(self.offsets, self.text).take(from_numpy(rows))
+
+    def _match(self, rows: Ints, pattern: str) -> Bools:
+        return matches(self._rows(rows), pattern)
+
+    def _group(self, rows: Ints, width: int, wanted: Sequence[int]) -> list[pa.Array]:
+        if not width:
+            return [pa.nulls(len(rows), pa.large_binary()) for _ in wanted]
+        offsets, text = to_bytes(self._rows(rows))
+        text = text[: offsets[-1]].copy()
+        text[offsets[1:] - 1] = LF  # Or one row's CR and the next row's LF would be one line end.
+        return self._parse(text, width, wanted)
+
+    def _parse(self, text: Ints, width: int, wanted: Sequence[int]) -> list[pa.Array]:
+        # The blank line keeps Arrow from dropping a byte order mark that starts the first value.
+        data = b"".join([b"\n", text.data])
+        # Its fast path can miss a separator that closely follows a NUL.
+        if has_nul := b"\0" in data:
+            data = data.replace(b"\0", _ESCAPED_NUL)
+        names = [str(at) for at in dict.fromkeys(wanted)]
+        table = csv.read_csv(
+            pa.py_buffer(data),
+            read_options=csv.ReadOptions(
+                use_threads=False, block_size=len(data), column_names=list(map(str, range(width)))
+            ),
+            parse_options=csv.ParseOptions(
+                delimiter=self.dialect.separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            convert_options=csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_binary()),
+                include_columns=names,
+                include_missing_columns=True,
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+        chunks = (table[str(at)].chunks for at in wanted)
+        columns = [(each[0] if len(each) == 1 else pa.concat_arrays(each))[1:] for each in chunks]
+        if has_nul:
+            import pyarrow.compute as pc
+
+            return [pc.replace_substring(column, _ESCAPED_NUL, b"\0") for column in columns]
+        return columns

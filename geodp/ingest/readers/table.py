@@ -22,6 +22,8 @@ class Fault(IntEnum):
     TOO_MANY_VALUES = 1
     STRAY_QUOTE = 2
     NOT_JSON = 3
+    TOO_FEW_VALUES = 4
+    TRAILING_SEPARATORS = 5
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,14 @@ class Table:
         Empty if no header was found.
     geometry, crs
         The column of geometries and its CRS, where the format declares them.
+    is_empty
+        Whether there is no header because there is nothing at all, which is zero rows.
     listable
         False if the names in ``columns`` come from a line that may be someone's row.
     preview
         For formats with no schema: the first rows as they stand. Only ``inspect`` may call it.
+    guess_separator
+        For delimited text: the separator of the ``preview``. Only ``inspect`` may call it.
     """
 
     name: str
@@ -90,5 +96,7 @@ class Table:
     pieces: Callable[[Selection], list[Piece]]
     geometry: str | None = None
     crs: Any = None
+    is_empty: bool = False
     listable: bool = True
     preview: Callable[[], list[list[str]]] | None = None
+    guess_separator: Callable[[], str] | None = None

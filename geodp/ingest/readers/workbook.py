@@ -28,9 +28,15 @@ def open_workbook(file: File, layer: str | None, named: Mapping[str, str]) -> Ta
     headers = {} if columns else {
         title: find_header(partial(_candidates, head), named) for title, head in heads.items()
     }  # fmt: skip
-    likely = [title for title, header in headers.items() if header] or list(heads)
+    headed = {title: header for title, header in headers.items() if header}
+    certain = [title for title, header in headed.items() if _tops_table(header, heads[title])]
+    likely = certain or list(headed) or list(heads)
+    if not columns and not any(any(row) for head in heads.values() for row in head):
+        likely = likely[:1]
     title = choose_layer(file.name, "sheets", list(heads), likely, layer)
     header = headers.get(title)
+    if not columns and not any(map(any, heads[title])):
+        return Table(name=file.name, columns=(), pieces=lambda _: [], is_empty=True)
     return Table(
         name=file.name,
         columns=header.names if header else columns or (),
@@ -40,6 +46,12 @@ def open_workbook(file: File, layer: str | None, named: Mapping[str, str]) -> Ta
         listable=header is None or header.is_first,
         preview=lambda: [list(row) for row in heads[title] if any(row)],
     )
+
+
+def _tops_table(header: Header[int], head: list[tuple[str, ...]]) -> bool:
+    """Whether only titles stand above it. Below a row as wide, it may be another table's data."""
+    *above, own = (sum(map(bool, row)) for row in head[: header.place])
+    return max(above, default=0) < own
 
 
 @contextmanager

@@ -27,7 +27,7 @@ b,,0,0
 b,,,
 b,,n/a,40.7
 b,1,2,-73.9,40.7
-b,"stray,-73.9,40.7
+b,-73.9,40.7
 b,,-73.9,140.7
 ,,-73.9,40.8
 c,,-73.92,40.6
@@ -57,7 +57,7 @@ def test_unusable_rows_by_cause_and_line(line_end, inspect, monkeypatch):
         "no coordinates": ["line 9"],
         "coordinates that are not numbers": ["line 10"],
         "more values than the header has columns": ["line 11"],
-        "a stray quote": ["line 12"],
+        "too few values (see --short-rows)": ["line 12"],
         "not a place on Earth": ["line 13"],
         "no id": ["line 14"],
     }
@@ -66,10 +66,10 @@ def test_unusable_rows_by_cause_and_line(line_end, inspect, monkeypatch):
 
 def test_the_report_says_that_it_is_not_private_and_escapes_names(tmp_path, capsys):
     (path := tmp_path / "a.csv").write_text(DIRTY.replace("note", "\x1b[2Jnote"))
-    main(["inspect", str(path)])
+    main(["inspect", str(path), "--line-breaks", "no"])
     report = capsys.readouterr().out
     assert report.startswith("NOT PRIVATE")
-    assert "1: a stray quote (line 12)" in report
+    assert "1: a stray quote (line 4)" in report
     assert "\x1b" not in report
 
 

@@ -1,12 +1,13 @@
 import bz2
 import gzip
-from functools import partial
 
+import openpyxl
 import pytest
 
-import geodp
 from geodp.domain.errors import GeodpError
-from geodp.ingest.readers import body, text
+from geodp.domain.reading import Reading
+from geodp.ingest.readers import body, open_source, text
+from geodp.ingest.rows import Columns
 
 CLEAN = "id,name,lon,lat\n7,Café,-73.95,40.76\n8,b,2.5,-41.125\n"
 ROWS = [(-73.95, 40.76, "7"), (2.5, -41.125, "8")]
@@ -32,8 +33,9 @@ RESAVED = {
     "titles": f'sep=,\nPlaces by lat and lon, 2024\n"Visits by location\n\n,,,\n{CLEAN}',
     "a position above the header": f"Latitude,52.52,Longitude,13.40\n{CLEAN}",
     "blank rows": CLEAN.replace("\n", "\n\n  \n,,,\n"),
-    "trailing separators": CLEAN.replace("6\n", "6,,\n"),
-    "missing last values": CLEAN.replace("lat\n", "lat,fare,tip\n"),
+    "a separator after every line": CLEAN.replace("\n", ",\n"),
+    "padded quotes around a separator": CLEAN.replace("Café", ' "a, b" '),
+    "quotes within a line": CLEAN.replace("Café", '"Big" Joe'),
     "quoted line break": CLEAN.replace("Café", '"a,\n""b""\n"'),
     "line break in the header": CLEAN.replace("name", '"place\nname"'),
     "separator in the header": CLEAN.replace(",", ";").replace("name", "name, in full, if any"),
@@ -56,7 +58,13 @@ def test_a_file_saved_another_way_gives_the_same_rows(way, read, saved):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_with_no_header_columns_are_numbered_from_one(separator, line_end, read, saved):
     path = saved("\ufeff" + BODY.replace(",", separator).replace("\n", line_end), "points.txt")
-    assert read(path, x="3", y="4", user="1") == ROWS
+    assert read(path, x="3", y="4", user="1", separator=separator[0]) == ROWS
+
+
+def test_with_no_header_the_name_or_an_option_gives_the_separator(read, saved):
+    assert read(saved(BODY.replace(",", "\t"), "a.tsv"), x=3, y=4, user=1) == ROWS
+    with pytest.raises(GeodpError, match="--separator"):
+        read(saved(BODY, "a.txt"), x=3, y=4)
 
 
 def test_with_no_header_the_first_row_does_not_set_the_separator(read, saved):
@@ -79,68 +87,157 @@ def test_ids_that_do_not_decode_stay_apart(read, saved):
     assert len(set(read(path, user="id", encoding="cp1252"))) == 2
 
 
-def test_categories_in_another_encoding_are_not_silently_missed(read, saved):
-    path = saved(CLEAN.encode("cp1252"))
-    options = {"bounds": (-90, -90, 90, 90), "epsilon": 1e4, "unit": "row", "slice_by": "name"}
-    build = partial(geodp.privatize, path, mechanism="identity", depth=1, **options)
-    with pytest.raises(GeodpError, match="--encoding"):
-        build(slices="b,Café")
-    assert build(slices="b,Café", encoding="cp1252").manifest.fates["kept"] == 2
-    assert build(slices="b,c").manifest.fates["kept"] == 1
+def only_batch(path, columns, **options):
+    (rows,) = open_source(path, Reading(**options), columns).parts[0].read()
+    return rows
 
 
-@pytest.mark.parametrize("row", ["9,a,b,1.5,2.5", "9,a,1,5,2,5", '9,"a,1.5,2.5', '9,a",1.5,2.5'])
-def test_a_row_whose_values_may_have_shifted_has_none(row, read, saved):
+def test_categories_in_another_encoding_are_ambiguous(saved):
+    path, columns = saved(CLEAN.encode("cp1252")), Columns(category="name", accented=True)
+    rows = only_batch(path, columns)
+    assert (rows.category.to_pylist(), rows.ambiguous.tolist()) == ([None, "b"], [True, False])
+    rows = only_batch(path, columns, encoding="cp1252")
+    assert (rows.category.to_pylist(), rows.ambiguous) == (["Café", "b"], None)
+
+
+def test_a_count_with_thousands_is_ambiguous_until_the_decimal_mark_is_given(saved):
+    path, columns = saved('x,y,n\n1,2,"1,000"\n1,2,5\n'), Columns(count="n")
+    rows = only_batch(path, columns)
+    assert (rows.people.tolist(), rows.ambiguous.tolist()) == ([-1, 5], [True, False])
+    rows = only_batch(path, columns, decimal=".")
+    assert (rows.people.tolist(), rows.ambiguous) == ([1000, 5], None)
+
+
+SHIFTED = {
+    "a value is missing before the id": "1,2,p,12:00",
+    "an extra comma, with a blank last column": "1,2,van, red,p,",
+    "an extra comma": "1,2,van, red,p,12:00",
+    "an extra comma, with two values missing": "1,2,van, red",
+    "trailing separators": "1,2,van,p,12:00,,",
+    "not UTF-8": "1,2,p,12:00 é",
+}
+
+
+@pytest.mark.parametrize("way", SHIFTED)
+@pytest.mark.parametrize("role", ["user", "category", "count", "time"])
+@pytest.mark.parametrize("has_header", [True, False])
+def test_a_ragged_row_gives_no_id_or_other_value(way, role, has_header, read, saved, capfd):
+    header = "lon,lat,vehicle,person,time\n" * has_header
+    options = {role: "person"} if has_header else {"x": 1, "y": 2, role: 4, "fields": 5}
+    clean = "3,4,bus,20240131,13:00\n"
+    rows = read(saved(f"{header}{SHIFTED[way]}\n{clean}".encode("cp1252")), **options)
+    assert rows == [
+        (None, None, -1 if role == "count" else None),
+        *read(saved(header + clean), **options),
+    ]
+    assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("content", "option", "other"),
+    [
+        (CLEAN.replace("lat\n", "lat,fare,tip\n"), {"short_rows": "pad"}, {"long_rows": "trim"}),
+        (
+            f"id,name,lon,lat\n{BODY}".replace("6\n", '6, ,""\r\n').replace("5\n", "5,\n"),
+            {"long_rows": "trim"},
+            {"short_rows": "pad"},
+        ),
+    ],
+)
+def test_ragged_ends_give_points_and_with_an_option_ids(content, option, other, read, saved):
+    path = saved(content)
+    assert read(path) == [row[:2] for row in ROWS]
+    assert read(path, user="id", **option) == ROWS
+    assert read(path, user="id", **other) == [(None, None, None)] * 2
+
+
+@pytest.mark.parametrize("row", ["9,a,b,1.5,2.5", "9,a,1,5,2,5,", "9,a,1,5" + "," * 20_000])
+def test_a_row_with_extra_values_has_none(row, read, saved):
     path = saved(CLEAN.replace("\n", f"\n{row}\n", 1))
-    assert read(path, user="id") == [(None, None, None), *ROWS]
-    assert read(path, category="name")[0] == (None, None, None)
+    assert read(path)[0] == (None, None)
+    assert read(path, user="id", long_rows="trim") == [(None, None, None), *ROWS]
 
 
-def test_a_stray_quote_takes_no_id_from_the_lines_below(read, saved):
-    path = saved('name,id,lon,lat\n"a,7,1,2\nb",8,"c"d,2\n')
-    assert read(path, user="id")[0] == (None, None, None)
+def test_with_no_header_an_id_that_could_shift_needs_the_number_of_values(read, saved):
+    with pytest.raises(GeodpError, match="--fields"):
+        read(saved(BODY), x=3, y=4, user=2)
+    with pytest.raises(GeodpError, match="no column 4"):
+        read(saved(BODY), x=3, y=4, fields=3)
 
 
-def test_with_no_header_a_quoted_value_does_not_set_the_separator(read, saved):
-    path = saved('1.5,2.5,"a;b"\n3.5,4.5,"a|b\nc"\n5,5;6,5;1" pipe\n')
-    assert read(path, x=1, y=2) == [(1.5, 2.5), (3.5, 4.5), (5.5, 6.5)]
+def test_with_no_header_the_first_row_does_not_set_the_width(read, saved):
+    assert read(saved("1\n" + BODY + "1,a,2,3,4,5\n"), x=3, y=4, user=1)[1:] == [*ROWS, (2, 3, "1")]
 
 
-@pytest.mark.parametrize("row", ['1,2,a;"b', '1;2;a,"b'])
-def test_with_no_header_a_later_quote_does_not_change_a_row(row, read, saved):
-    alone = read(saved(f"{row}\n"), x=1, y=2)
-    assert read(saved(f'{row}\n3,4,"c"\n'), x=1, y=2) == [*alone, (3, 4)]
+@pytest.mark.parametrize(
+    "content", [b"", b"\xef\xbb\xbf", b"\r\n ,,\n", gzip.compress(b"", mtime=0)]
+)
+@pytest.mark.parametrize("options", [{"user": "id"}, {"x": 3, "y": 4, "user": 1}])
+def test_an_empty_file_is_zero_rows(content, options, read, saved):
+    empty = saved(content)
+    assert read(empty, **options) == []
+    assert read([empty, saved(CLEAN, "other.csv")], **options)[-2:] == ROWS
 
 
-@pytest.mark.parametrize("opening", ['1,5,5,"big, red', '1,5,5,"a,b,c,d,e'])
-def test_a_ragged_line_with_a_stray_quote_swallows_no_rows(opening, read, saved):
-    with pytest.raises(GeodpError, match="--line-breaks no"):
-        read(saved(f'id,lon,lat,note\n{opening}\n3,1,1,a\n2,6,6,12"\n'))
+def test_an_empty_file_has_the_crs_that_a_row_would_give_it(saved):
+    for content in ("", "x,y\n1,2\n"):
+        assert open_source(saved(content), Reading(input_crs=27700), Columns()).crs == "EPSG:27700"
 
 
-def test_two_stray_quotes_never_swallow_the_rows_between_them(read, saved):
-    path = saved(f'id,name,lon,lat\n1,",5,5\n{BODY}2,",6,6\n')
-    with pytest.raises(GeodpError, match="--line-breaks no"):
+def test_no_row_of_a_workbook_decides_whether_it_is_read(read, tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
+    notes = book.create_sheet("notes")
+    book.save(path)
+    assert read(path, user="id") == []
+    for sheet, rows in ((book.active, [["Trips"], ["x", "y"], [1, 2]]), (notes, ["ab", "xy"])):
+        for row in rows:
+            sheet.append(list(row))
+    book.save(path)
+    assert read(path) == [(1, 2)]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        '9,"secret,1,2\n',
+        '9,a,1,"secret\n',
+        '9,"secret,1,2\n3,"b",1,2\n',
+        '9,"secret,1,2\n3,a,1,12"\n',
+    ],
+)
+def test_quotes_that_are_not_escaped_refuse_the_file(lines, read, saved):
+    path = saved(CLEAN + lines + BODY)
+    with pytest.raises(GeodpError, match="--line-breaks no") as refusal:
         read(path)
-    assert read(path, user="id", line_breaks="no")[1:3] == ROWS
-    assert read(path, user="id", line_breaks="yes") == [(6, 6, "1")]
+    assert "secret" not in str(refusal.value)
+    rows = read(path, user="id", line_breaks="no")
+    assert (rows[:3], rows[-2:]) == ([*ROWS, (None, None, None)], ROWS)
 
 
-def test_rows_inside_a_quoted_value_are_not_rows(read, saved):
-    assert read(saved(f'id,name,lon,lat\n1,"note\n{BODY}end",5,6\n')) == [(5, 6)]
+def test_a_row_of_several_lines_may_be_ragged_as_the_options_say(read, saved):
+    path = saved('id,note,lon,lat,tip\n1,"a\nb",5,6\n')
+    assert read(path, user="id", short_rows="pad") == [(5, 6, "1")]
+    assert read(path, user="id", line_breaks="yes") == [(None, None, None)]
+    assert read(saved('id,note,lon,lat\n1,"a\nb",5,6,,\n')) == [(5, 6)]
 
 
-@pytest.mark.parametrize("piece", [70, 1 << 20])
-def test_a_quote_that_never_closes_costs_one_row_of_a_large_file(piece, read, saved, monkeypatch):
-    monkeypatch.setattr(body, "PIECE_BYTES", piece)
+@pytest.mark.parametrize("last", ["end", "2,"])
+def test_rows_inside_a_quoted_value_are_not_rows(last, read, saved):
+    assert read(saved(f'id,name,lon,lat\n1,",5,5\n{BODY}{last}",5,6\n')) == [(5, 6)]
+
+
+def test_odd_bytes_stay_in_their_own_value(read, saved):
+    ids = ["\ufeffa", *(f"{'a' * 20}\0{'b' * (n % 9)}" for n in range(5000))]
+    path = saved("id,x,y\n" + "".join(f"{id},1.00000000000,2.00000000000\n" for id in ids))
+    assert read(path, user="id") == [(1, 2, id) for id in ids]
+
+
+@pytest.mark.parametrize("rest", ["a" * 1000, '9,"a,1,2\n' + BODY * 10])
+def test_a_row_that_never_ends_is_refused_in_bounded_memory(rest, read, saved, monkeypatch):
     monkeypatch.setattr(body, "BLOCK_BYTES", 40)
     monkeypatch.setattr(text, "MAX_ROW_BYTES", 100)
-    path = saved(CLEAN + '9,"a,1,2\n' + BODY * 10)
-    assert read(path, user="id") == [*ROWS, (None, None, None), *ROWS * 10]
-    with pytest.raises(GeodpError, match="does not end"):
-        read(path, line_breaks="yes")
-    with pytest.raises(GeodpError, match="does not end"):
-        read(saved(CLEAN + "a" * 1000))
+    with pytest.raises(GeodpError, match="does not end within"):
+        read(saved(CLEAN + rest), line_breaks="yes")
 
 
 @pytest.mark.parametrize(
@@ -159,11 +256,9 @@ def test_a_row_is_never_listed_as_columns(content, options, read, saved):
     assert "secret" not in str(refusal.value)
 
 
-def test_two_rows_that_could_be_the_header_need_a_choice(read, saved):
-    path = saved(f"Location,Berlin\n{CLEAN}")
-    with pytest.raises(GeodpError, match="--x and --y"):
-        read(path)
-    assert read(path, x="lon", y="lat", user="id") == ROWS
+def test_no_row_below_the_header_has_a_say_in_it(read, saved):
+    assert read(saved('location,name\nlon,lat\n"(1, 2)",a\n')) == [(None, None), (2, 1)]
+    assert read(saved(f"Location,Berlin\n{CLEAN}"), x="lon", y="lat", user="id") == ROWS
 
 
 def test_a_certain_header_is_listed(read, saved):

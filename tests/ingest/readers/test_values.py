@@ -48,9 +48,17 @@ def test_typed_columns_give_the_same_floats():
 
 def test_counts_are_whole_and_not_negative():
     column = pa.array(["3", "3.0", "0", "1,234,567", "2.5", "-1", "1e30", "nan", None])
-    assert counts(column).tolist() == [3, 3, 0, 1234567, -1, -1, -1, -1, -1]
-    with pytest.raises(GeodpError, match="thousands"):
-        counts(pa.array(["5,000"]))
+    assert counts(column)[0].tolist() == [3, 3, 0, 1234567, -1, -1, -1, -1, -1]
+
+
+@pytest.mark.parametrize(
+    ("decimal", "people"),
+    [(None, [-1, -1, -1, -1]), (".", [5000, 5, 5000, -1]), (",", [5, 5000, 5, 1234567])],
+)
+def test_the_decimal_mark_settles_thousands(decimal, people):
+    found, ambiguous = counts(pa.array(["5,000", "5.000", "+5,000 ", "1.234.567"]), decimal)
+    assert found.tolist() == people
+    assert ambiguous.tolist() == [decimal is None] * 3 + [False]
 
 
 def located(column, x_first=None):
