@@ -35,7 +35,8 @@ _CAUSES = {
 }
 _AMBIGUOUS = (
     "hold a value that can be read in several ways. Pass --date-order for dates such as "
-    "01/02/2024, or --decimal for numbers such as 1,000; `geodp inspect` shows which it is."
+    "01/02/2024, --decimal for numbers such as 1,000, or --encoding for categories that are not "
+    "UTF-8. `geodp inspect` shows which it is."
 )
 
 

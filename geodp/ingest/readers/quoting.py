@@ -39,8 +39,9 @@ class Dialect:
 
     def padding_returns(self, text: Ints) -> Ints:
         """The carriage returns that are no part of a line end. They count as spaces."""
-        returns = np.flatnonzero(text[: 0 if self.returns_end_lines else -1] == CR)
-        return returns[text[returns + 1] != LF]
+        if self.returns_end_lines or not (returns := text[:-1] == CR).any():
+            return np.empty(0, np.int64)
+        return np.flatnonzero(returns & (text[1:] != LF))
 
     def ends_value(self, found: Ints) -> Bools:
         """Which bytes are separators or line ends."""
@@ -104,6 +105,10 @@ def quoted_values(text: Ints, dialect: Dialect, line_ends: Ints | None = None) -
     >>> quoted_values(text, Dialect(",", 3, True, False))
     Spans(opens=array([ 0, 16]), closes=array([ 6, 21]))
     """
+    quotes = np.flatnonzero(text == QUOTE)
+    opens = quotes[::2].copy()
+    if line_ends is None and (dialect.ends_value(text[opens - 1]) | (opens == 0)).all():
+        return Spans(opens, np.append(quotes[1::2], len(text))[: len(opens)])  # The usual case.
     quotes, can_open = unpaired_quotes(text, dialect)
     count = np.cumsum(can_open, dtype=np.int32)
     settled = count * ~can_open
@@ -112,5 +117,5 @@ def quoted_values(text: Ints, dialect: Dialect, line_ends: Ints | None = None) -
         lines = np.searchsorted(line_ends, quotes)
         settled = np.where(np.diff(lines, prepend=-1), count - can_open, settled)
         closes = np.minimum(closes, np.append(line_ends, len(text))[lines])
-    opens = np.flatnonzero((count - np.maximum.accumulate(settled)) & 1 == 1)
-    return Spans(quotes[opens], closes[opens])
+    opening = np.flatnonzero((count - np.maximum.accumulate(settled)) & 1 == 1)
+    return Spans(quotes[opening], closes[opening])

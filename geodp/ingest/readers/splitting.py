@@ -166,7 +166,7 @@ class Block:
     def _parse(self, text: Ints, width: int, wanted: Sequence[int]) -> list[pa.Array]:
         # The blank line keeps Arrow from dropping a byte order mark that starts the first value.
         data = b"".join([b"\n", text.data])
-        # Its fast path can miss a separator that closely follows a NUL.
+        # Older versions can miss a separator that follows a NUL (apache/arrow#50481).
         if has_nul := b"\0" in data:
             data = data.replace(b"\0", _ESCAPED_NUL)
         names = [str(at) for at in dict.fromkeys(wanted)]

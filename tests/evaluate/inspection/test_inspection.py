@@ -121,6 +121,12 @@ def test_columns_that_the_user_named_are_not_replaced_by_a_guess(inspect, capsys
     assert "the columns 'a', 'b'" in capsys.readouterr().err
 
 
+def test_the_dialect_of_a_file_with_no_header_is_suggested(inspect):
+    found = inspect("1.5\t2.5\tp\tnote\n" * 3, "--x", "1", "--y", "2", "--user", "3", name="a.txt")
+    assert "--separator tab --fields 4" in found["command"]
+    assert found["people"]["most_rows"] == 3
+
+
 def test_metres_with_no_crs_are_an_error(inspect, capsys):
     with pytest.raises(SystemExit, match="2"):
         inspect("x,y\n383647.9,398129.0\n")
