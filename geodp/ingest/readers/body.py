@@ -62,11 +62,11 @@ class Body:
                 data, is_last = data + (more or b"\n"), not more
                 block = Block.of(data, self.dialect, self.reading.line_breaks != "no")
                 first = int(is_partial and len(block) > 0)
-                last = min(
-                    max(int(np.searchsorted(block.offsets, stop - position)), first), len(block)
-                )
+                last = max(int(np.searchsorted(block.offsets[:-1], stop - position)), first)
                 if first < last:
-                    yield self._batch(block.part(first, last), selection, line)
+                    batch = self._batch(block.part(first, last), selection, line)
+                    if any(map(len, batch.values.values())):
+                        yield batch
                 used, line = int(block.offsets[last]), line + int(block.lines[last])
                 data, position, is_partial = data[used:], position + used, is_partial and not first
                 if position < stop or is_partial:

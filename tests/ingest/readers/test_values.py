@@ -9,7 +9,6 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from geodp.domain.errors import GeodpError
 from geodp.domain.reading import Reading
 from geodp.ingest.readers.numbers import counts, numbers
 from geodp.ingest.readers.points import points
