@@ -105,7 +105,7 @@ def quoted_values(text: Ints, dialect: Dialect, line_ends: Ints | None = None) -
     >>> quoted_values(text, Dialect(",", 3, True, False))
     Spans(opens=array([ 0, 16]), closes=array([ 6, 21]))
     """
-    quotes = np.flatnonzero(text == QUOTE)
+    quotes: Ints = np.flatnonzero(text == QUOTE)
     opens = quotes[::2].copy()
     if line_ends is None and (dialect.ends_value(text[opens - 1]) | (opens == 0)).all():
         return Spans(opens, np.append(quotes[1::2], len(text))[: len(opens)])  # The usual case.
