@@ -3,6 +3,7 @@
 import itertools
 import math
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,6 +65,7 @@ def audit(
     print("NOT PRIVATE: this audit looks at exact values, of synthetic data only.\n")
     random = _randomness()
     replayed = _replay(names)
+    read = _formats()
     games = _play(names, trials, budget)
     _difference(names[0], budget)
     if plot:
@@ -72,7 +74,7 @@ def audit(
         with atomic_output(plot, overwrite) as draft:
             trade_off_figure(games, budget).savefig(draft, dpi=150)
         print(f"\nWrote {plot}")
-    if not (random and replayed and all(game.passed for game in games.values())):
+    if not (random and replayed and read and all(game.passed for game in games.values())):
         print("\nA LEAK WAS FOUND. Do not publish with this installation.")
         sys.exit(1)
     print("\nNo leak was found.")
@@ -86,7 +88,7 @@ def _randomness() -> bool:
     print(f"The rows picked for a person do not depend on other people: {_verdict(picks)}")
     print("\nEach kind of noisy answer follows its stated distribution")
     for gate, passed in gates.items():
-        print(f"  {gate:<16} {_verdict(passed)}")
+        print(f"  {gate:<18} {_verdict(passed)}")
     return fresh and picks and all(gates.values())
 
 
@@ -99,15 +101,26 @@ def _replay(names: list[str]) -> bool:
         results = {case: replay_audit(name, *case) for case in itertools.product(SETTINGS, BUDGETS)}
         ran = [result for result in results.values() if result.refusal is None]
         faults = [f"{case}: {fault}" for case, result in results.items() for fault in result.faults]
-        loss = max((result.loss for result in ran), default=0)
-        print(
-            f"  {name:<16} {len(ran)} jobs, largest loss {loss:.0%} of the promise: "
-            f"{_verdict(not faults)}",
-            *faults,
-            sep="\n    ",
-        )
+        _report(f"{name:<18} {len(ran)} jobs,", max((each.loss for each in ran), default=0), faults)
         sound &= not faults
     return sound
+
+
+def _formats() -> bool:
+    from geodp.evaluate.audit import FORMATS, format_audit
+
+    print("\nRecord and replay, on ragged, odd, empty and stale rows, for every format")
+    sound = True
+    for name in FORMATS:
+        result = format_audit(name)
+        _report(f"{name:<18}{' refused,' if result.refusal else ''}", result.loss, result.faults)
+        sound &= not result.faults
+    return sound
+
+
+def _report(label: str, loss: float, faults: Sequence[str]) -> None:
+    line = f"  {label} largest loss {loss:.0%} of the promise: {_verdict(not faults)}"
+    print(line, *faults, sep="\n    ")
 
 
 def _play(names: list[str], trials: int, budget: Budget) -> dict[str, "Game"]:

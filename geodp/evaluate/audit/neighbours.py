@@ -90,14 +90,15 @@ def format_pairs() -> Iterator[Pair]:
     for name, setting, rows, *rest in [*_odd_people(), *_odd_values(), *_other_days()]:
         yield Pair(name, setting, crowd, rows + crowd, *rest)
     blank = [row._replace(kind=None) for row in crowd]
-    yield Pair("the only category", SETTINGS["slices"], blank, [_VISITOR, *blank], may_stop=True)
+    sole = [_VISITOR, _VISITOR, *blank]  # Here and below, the visitor has one row in each file.
+    yield Pair("the only category", SETTINGS["slices"], blank, sole, may_stop=True)
     for name, row, needs in [
         ("one row", _VISITOR, None),
         ("a null geometry", _NOWHERE, None),
         ("a short row", _VISITOR._replace(form="short"), "short"),
         ("a line", _VISITOR._replace(form="line"), "line"),
     ]:
-        yield Pair(f"empty files against {name}", _PERSON, [], [row], 1, needs, may_stop=True)
+        yield Pair(f"empty files against {name}", _PERSON, [], [row, row], 1, needs, may_stop=True)
 
 
 def stale_pairs() -> Iterator[Pair]:
@@ -109,7 +110,8 @@ def stale_pairs() -> Iterator[Pair]:
 
 def _odd_people() -> Iterator[tuple[Any, ...]]:
     """One unit's rows, which a misreading would give to several."""
-    many, uuid = _roaming("2024-03-01", days=1, rows=500), UUID(int=0xABCDEF << 100 | 9001)
+    many = _roaming("2024-03-01", days=1, rows=500)
+    uuid = UUID("20c7e1b4-9f3a-4d68-a5b2-7e41d9c3f00a")  # Its end bytes pass for white space.
     for form in ("short", "long"):
         yield f"many {form} rows", _PERSON, [row._replace(form=form) for row in many], 1, form
     yield "many rows with no id", _PERSON, [row._replace(person=None) for row in many]

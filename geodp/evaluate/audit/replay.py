@@ -178,7 +178,7 @@ def _run(
             raise
         except Exception as stop:
             error = stop
-            outputs["error"] = repr(stop).encode()
+            outputs["error"] = f"{type(stop).__name__}: {stop}".encode()
         else:
             release.save(path := folder / "release.geodp")
             outputs["release"] = path.read_bytes()

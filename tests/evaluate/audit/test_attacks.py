@@ -10,6 +10,7 @@ from scipy import stats
 
 from geodp import GeodpError
 from geodp.curator.noise import Noise
+from geodp.evaluate import audit
 from geodp.evaluate.audit import (
     differencing_attacks,
     membership_game,
@@ -107,7 +108,8 @@ def test_sensitivity_refuses_data_too_large_for_brute_force():
 
 
 @pytest.mark.usefixtures("system_noise")
-def test_the_command_reports_and_draws(cli, tmp_path, home):
+def test_the_command_reports_and_draws(cli, tmp_path, home, monkeypatch):
+    monkeypatch.setattr(audit, "FORMATS", ["parquet", "delta"])
     status, out, _ = cli(
         "audit", "--mechanism", "identity", "--trials", 100, "-o", tmp_path / "a.png"
     )
@@ -117,3 +119,27 @@ def test_the_command_reports_and_draws(cli, tmp_path, home):
     assert out.rstrip().endswith("No leak was found.")
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert not list(home.iterdir())
+
+
+@pytest.mark.usefixtures("system_noise")
+@pytest.mark.parametrize(
+    ("check", "result"),
+    [
+        ("gate_audit", {"choose": False}),
+        ("picks_are_independent", False),
+        ("format_audit", audit.Replay(faults=("a fault",))),
+    ],
+)
+def test_the_command_fails_if_any_check_does(cli, monkeypatch, check, result):
+    passing = {
+        "gate_audit": {},
+        "picks_are_independent": True,
+        "format_audit": audit.Replay(),
+        "replay_audit": audit.Replay(),
+        "differencing_attacks": {},
+    }
+    for name, value in (passing | {check: result}).items():
+        monkeypatch.setattr(audit, name, lambda *_, value=value, **__: value)
+    status, out, _ = cli("audit", "--mechanism", "identity", "--trials", 40)
+    assert status == 1
+    assert "FAILED" in out
