@@ -1,7 +1,9 @@
 """``geodp audit``."""
 
 import itertools
+import math
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,7 +52,6 @@ def audit(
     overwrite
         Replace the picture if it exists.
     """
-    from geodp.evaluate.audit import noise_is_fresh
     from geodp.evaluate.audit.membership import check_trials
 
     names = list(CLASS_NAMES) if mechanism == "all" else [str(as_mechanism(mechanism))]
@@ -62,9 +63,9 @@ def audit(
         checks.one_of("ending for --plot", plot.suffix.lower(), (".png", ".svg", ".pdf"))
         check_writable(plot, overwrite)
     print("NOT PRIVATE: this audit looks at exact values, of synthetic data only.\n")
-    fresh = noise_is_fresh()
-    print(f"Noise differs between builds and after a fork: {_verdict(fresh)}")
+    random = _randomness()
     replayed = _replay(names)
+    read = _formats()
     games = _play(names, trials, budget)
     _difference(names[0], budget)
     if plot:
@@ -73,10 +74,22 @@ def audit(
         with atomic_output(plot, overwrite) as draft:
             trade_off_figure(games, budget).savefig(draft, dpi=150)
         print(f"\nWrote {plot}")
-    if not (fresh and replayed and all(game.passed for game in games.values())):
+    if not (random and replayed and read and all(game.passed for game in games.values())):
         print("\nA LEAK WAS FOUND. Do not publish with this installation.")
         sys.exit(1)
     print("\nNo leak was found.")
+
+
+def _randomness() -> bool:
+    from geodp.evaluate.audit import gate_audit, noise_is_fresh, picks_are_independent
+
+    fresh, picks, gates = noise_is_fresh(), picks_are_independent(), gate_audit()
+    print(f"Noise differs between builds and after a fork: {_verdict(fresh)}")
+    print(f"The rows picked for a person do not depend on other people: {_verdict(picks)}")
+    print("\nEach kind of noisy answer follows its stated distribution")
+    for gate, passed in gates.items():
+        print(f"  {gate:<18} {_verdict(passed)}")
+    return fresh and picks and all(gates.values())
 
 
 def _replay(names: list[str]) -> bool:
@@ -88,32 +101,54 @@ def _replay(names: list[str]) -> bool:
         results = {case: replay_audit(name, *case) for case in itertools.product(SETTINGS, BUDGETS)}
         ran = [result for result in results.values() if result.refusal is None]
         faults = [f"{case}: {fault}" for case, result in results.items() for fault in result.faults]
-        loss = max((result.loss for result in ran), default=0)
-        print(
-            f"  {name:<16} {len(ran)} jobs, largest loss {loss:.0%} of the promise: "
-            f"{_verdict(not faults)}",
-            *faults,
-            sep="\n    ",
-        )
+        _report(f"{name:<18} {len(ran)} jobs,", max((each.loss for each in ran), default=0), faults)
         sound &= not faults
     return sound
+
+
+def _formats() -> bool:
+    from geodp.evaluate.audit import FORMATS, format_audit
+
+    print("\nRecord and replay, on ragged, odd, empty and stale rows, for every format")
+    sound = True
+    for name in FORMATS:
+        result = format_audit(name)
+        _report(f"{name:<18}{' refused,' if result.refusal else ''}", result.loss, result.faults)
+        sound &= not result.faults
+    return sound
+
+
+def _report(label: str, loss: float, faults: Sequence[str]) -> None:
+    line = f"  {label} largest loss {loss:.0%} of the promise: {_verdict(not faults)}"
+    print(line, *faults, sep="\n    ")
 
 
 def _play(names: list[str], trials: int, budget: Budget) -> dict[str, "Game"]:
     from geodp.evaluate.audit import membership_game
 
-    print(f"\nMembership game against {budget}, at a confidence of 99.9999%")
+    print(
+        f"\nMembership game against {budget}, with {trials:,} trials, at a confidence of 99.9999%"
+    )
     games = {}
     for name, unit in itertools.product(names, ("row", "person")):
         label = f"{name}, per {unit}"
         try:
             game = games[label] = membership_game(name, trials, unit == "person", **vars(budget))
-            print(f"  {label:<28} ε is at least {game.epsilon:.2f}: {_verdict(game.passed)}")
+            print(
+                f"  {label:<28} ε is at least {game.epsilon:.2f}: {_verdict(game.passed)}. "
+                f"{_power(game)}"
+            )
         except GeodpError as refusal:
             if len(names) == 1:
                 raise
             print(f"  {label:<28} not played. {refusal}")
     return games
+
+
+def _power(game: "Game") -> str:
+    if math.isinf(game.noticeable):
+        return "Too few trials to notice any overspend."
+    return f"Would notice about {game.noticeable:.1f} times the budget or more."
 
 
 def _difference(name: str, budget: Budget) -> None:

@@ -15,7 +15,8 @@ from geodp.domain.crs import LONLAT, crs_name
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
 from geodp.sources.files import File, find_files
-from geodp.sources.layout import Layout, choose_layout, located, named_columns
+from geodp.sources.layout import Layout, choose_layout, named_columns
+from geodp.sources.naming import about
 from geodp.sources.opening import open_file, withholding
 from geodp.sources.rows import Columns, Part, Rows, Source
 from geodp.sources.table import PIECE_ROWS, Batch, Piece, Selection, Table
@@ -38,14 +39,14 @@ def open_source(points: Any, reading: Reading, columns: Columns) -> Source:
     if isinstance(points, Source):
         return points
     named = named_columns(reading, columns)
-    tables, files = open_tables(points, reading, named)
+    tables, files = open_tables(points, reading, named, discreet=True)
     pieces: dict[str, list[Piece]] = {}
     for table in tables:
-        layout = replace(choose_layout(table, reading, named), accented=columns.accented)
-        cut = table.pieces(Selection(layout.positions))
+        with about(table.name):
+            layout = replace(choose_layout(table, reading, named), accented=columns.accented)
+            cut = table.pieces(Selection(layout.positions))
         pieces.setdefault(layout.crs, []).extend(
-            replace(piece, read=partial(_rows, table.name, layout, piece.read, len(cut) == 1))
-            for piece in cut
+            replace(piece, read=partial(_rows, table.name, layout, piece.read)) for piece in cut
         )
     parts = [part for crs, same_crs in pieces.items() for part in _parts(same_crs, crs)]
     paths = tuple(dict.fromkeys(path for file in files for path in file.places))
@@ -53,16 +54,16 @@ def open_source(points: Any, reading: Reading, columns: Columns) -> Source:
 
 
 def open_tables(
-    points: Any, reading: Reading, named: Mapping[str, str]
+    points: Any, reading: Reading, named: Mapping[str, str], discreet: bool = False
 ) -> tuple[list[Table], list[File]]:
-    """The tables of an input, and its files."""
+    """The tables of an input, and its files. Only if ``discreet`` are their names private."""
     if isinstance(points, GeneratorType):  # As from Path.glob.
         points = list(points)
         if not (points and isinstance(points[0], str | os.PathLike)):
             raise GeodpError("The generator yields no paths. Check the folder and the pattern.")
     given = points if isinstance(points, list | tuple) else [points]
     if given and all(isinstance(path, str | os.PathLike) for path in given):
-        files = find_files(given)
+        files = find_files(given, discreet)
         tables = [table for file in files for table in open_file(file, reading, named)]
         return tables, files
     from geodp.sources.formats.frames import NAME, open_frame
@@ -101,7 +102,6 @@ def _chained(reads: list[Callable[[], Iterator[Rows]]]) -> Iterator[Rows]:
 
 
 def _rows(
-    name: str, layout: Layout, read: Callable[..., Iterator[Batch]], whole: bool, *needs: Any
+    name: str, layout: Layout, read: Callable[..., Iterator[Batch]], *needs: Any
 ) -> Iterator[Rows]:
-    batches = located(name, layout, read, whole, *needs)
-    return withholding(name, lambda: (layout.rows(*batch) for batch in batches))
+    return withholding(name, lambda: (layout.rows(b, layout.points(b)) for b in read(*needs)))

@@ -1,11 +1,13 @@
 """The options that say how to read an input, shared by ``build`` and ``inspect``."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from geodp.domain import checks
 from geodp.domain.errors import GeodpError
 
+MAX_COLUMNS = 16_384
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -38,14 +40,25 @@ class Reading:
         offset are taken to be in it.
     date_order
         With --time: `dmy`, `mdy` or `ymd`, to read dates such as 01/02/24.
+    time_format
+        With --time: how its text is written, in strptime's notation, such as `%d%m%Y %H%M`, or
+        `%s` for Unix time. ISO 8601 and other standard formats need none.
     separator
         The character between values in a text file, or `tab` or `space`. Taken from the header
-        if left out.
+        if left out, or with no header from an ending such as .csv.
     encoding
         The encoding of a text file that is not UTF-8, such as cp1252.
     line_breaks
-        `yes` or `no`: whether quoted values in a text file can span lines. Needed only if a file
-        can be read both ways.
+        `no` reads each line of a text file as a row, for a writer that does not escape quotes.
+        `yes` trusts every quoted value that spans lines.
+    fields
+        The number of values in each row of a text file with no header.
+    short_rows
+        `pad`: rows of a text file that have too few values only lack their last ones.
+    long_rows
+        `trim`: rows of a text file that have extra, empty values only end in spare separators.
+    decimal
+        With --count-column: the decimal mark, `.` or `,`, to read counts such as 1,000.
     """
 
     x: str | None = None
@@ -58,9 +71,14 @@ class Reading:
     time: str | None = None
     timezone: str | None = None
     date_order: str | None = None
+    time_format: str | None = None
     separator: str | None = None
     encoding: str | None = None
     line_breaks: str | None = None
+    fields: int | None = None
+    short_rows: str | None = None
+    long_rows: str | None = None
+    decimal: str | None = None
 
     def __post_init__(self) -> None:
         if (self.x is None) != (self.y is None):
@@ -75,8 +93,18 @@ class Reading:
             checks.one_of("--point-order", self.point_order, ("lon,lat", "lat,lon"))
         if self.date_order is not None:
             checks.one_of("--date-order", self.date_order, ("dmy", "mdy", "ymd"))
+        if self.time_format is not None:
+            _check_time_format(self.time_format)
         if self.line_breaks is not None:
             checks.one_of("--line-breaks", self.line_breaks, ("yes", "no"))
+        if self.fields is not None:
+            checks.whole_number("--fields", self.fields, 1, MAX_COLUMNS)
+        if self.short_rows is not None:
+            checks.one_of("--short-rows", self.short_rows, ("pad",))
+        if self.long_rows is not None:
+            checks.one_of("--long-rows", self.long_rows, ("trim",))
+        if self.decimal not in (None, ".", ","):
+            raise GeodpError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
         if self.separator is not None:
             object.__setattr__(self, "separator", _separator(self.separator))
         if self.encoding is not None:
@@ -99,6 +127,17 @@ def _check_encoding(encoding: str) -> None:
         raise GeodpError(
             f"{encoding!r} is not a known --encoding. Use a name such as cp1252 or utf-16."
         ) from None
+
+
+def _check_time_format(pattern: str) -> None:
+    directives = set(re.findall(r"%(.?)", re.sub(r"(?<=%[ST])[.,]%f", "", str(pattern))))
+    known = directives <= set("YymbBdejFDHIMSpTRaAz%") and directives & set("YyFD")
+    if pattern != "%s" and not known:
+        raise GeodpError(
+            f"--time-format {pattern!r} must have a year, and only the directives %Y %y %m %b %B "
+            "%d %e %j %F %D %H %I %M %S %S.%f %p %T %R %a %A %z, as in '%d/%m/%Y %H:%M'. Or pass "
+            "%s for Unix time."
+        )
 
 
 def _check_timezone(timezone: str) -> None:
