@@ -57,9 +57,14 @@ def privatize(
     time: Column | None = None,
     timezone: str | tzinfo | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    time_format: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     line_breaks: bool | Literal["yes", "no"] | None = None,
+    fields: int | None = None,
+    short_rows: Literal["pad"] | None = None,
+    long_rows: Literal["trim"] | None = None,
+    decimal: Literal[".", ","] | None = None,
     slice_by: Column | None = None,
     slices: str | Iterable[Any] | None = None,
     mechanism: str | Mechanism | type[Mechanism] = "auto",
@@ -124,10 +129,18 @@ def privatize(
         With ``time``: the time zone in which days begin, such as ``"America/New_York"``.
     date_order
         With ``time``: how to read dates such as 01/02/24.
+    time_format
+        With ``time``: how its text is written, in strptime's notation.
     separator, encoding
         Of a text file. By default the header's separator, and UTF-8.
     line_breaks
         Whether quoted values in a text file can span lines.
+    fields
+        The number of values in each row of a text file with no header.
+    short_rows, long_rows
+        That ragged rows of a text file only lack their last values, or end in spare separators.
+    decimal
+        The decimal mark, to read counts such as 1,000.
     slice_by
         The column that holds each row's category.
     slices

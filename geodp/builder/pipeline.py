@@ -1,7 +1,7 @@
 """The order of a build. It sees public facts and the curator's noisy answers, nothing else."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from geodp.accounting.ledger import Ledger
 from geodp.api.release import Release
@@ -28,9 +28,6 @@ from geodp.release.tree import Tree
 from geodp.trusted.curator import Curator
 from geodp.trusted.queryable import ROOT
 
-if TYPE_CHECKING:
-    from geodp.trusted.noise import Noise
-
 
 def build(
     points: Any,
@@ -38,7 +35,7 @@ def build(
     *,
     ledger: Ledger | None,
     progress: bool = False,
-    noise: "Noise | None" = None,
+    noise: Any = None,
 ) -> Release:
     """Run a job. This is not public API: ``ledger=None`` and ``noise`` are for evaluation."""
     mechanism = as_mechanism(job.method.mechanism)

@@ -7,13 +7,17 @@ import logging
 import os
 import signal
 import sys
+import traceback
+import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from geodp.cli.arguments import tokenized, usage_error
 from geodp.domain.errors import GeodpError, spelled_as
 from geodp.domain.spelling import FLAGS
+from geodp.domain.urls import redacted
 from geodp.version import __version__
 
 _HELP = """Publish location data safely, with differential privacy.
@@ -55,6 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         atexit.register(gc.freeze)
         # The matrices here are small, and idle BLAS threads spin on the cores that read points.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        _redact_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows pipes and cron may have no ε.
         sys.stdout.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("geodp"), logging.StreamHandler()
@@ -62,15 +67,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     # Unwinding removes drafts and spill files, which the default action would leave behind.
     on_terminate = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    tokens = tokenized(sys.argv[1:] if arguments is None else arguments)
     try:
-        tokens = tokenized(sys.argv[1:] if arguments is None else arguments)
         with spelled_as(FLAGS):
             _app(tokens)(tokens, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (GeodpError, CycloptsError) as error:
         with spelled_as(FLAGS):
             message = usage_error(error) if isinstance(error, CycloptsError) else str(error)
-        print(f"Error: {message}", file=sys.stderr)
+        print(f"Error: {redacted(str(message))}", file=sys.stderr)
+        note = getattr(error, "private_note", None)
+        if note and (sys.stderr.isatty() or tokens[:1] == ["inspect"]):
+            print(f"NOT private: {note}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
@@ -80,6 +88,26 @@ def main(arguments: Sequence[str] | None = None) -> None:
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
         log.removeHandler(handler)
+
+
+def _redact_libraries() -> None:
+    """Keep the secrets of URLs out of every library's log and warnings, and out of tracebacks."""
+
+    class Record(logging.LogRecord):
+        def __init__(self, *terms: Any, **named: Any) -> None:
+            super().__init__(*terms, **named)
+            if self.exc_info:
+                self.exc_text = redacted("".join(traceback.format_exception(*self.exc_info)))
+
+        def getMessage(self) -> str:
+            return redacted(super().getMessage())
+
+    def report(*crash: Any) -> None:
+        sys.stderr.write(redacted("".join(traceback.format_exception(*crash))))
+
+    logging.setLogRecordFactory(Record)
+    sys.excepthook, formatted = report, warnings.formatwarning
+    warnings.formatwarning = lambda *terms, **named: redacted(formatted(*terms, **named))
 
 
 def _app(tokens: list[str]) -> App:

@@ -9,10 +9,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from geodp.domain.spelling import CURRENT, Spelling
+from geodp.domain.urls import redacted
 
 
 class GeodpError(ValueError):
-    """A mistake in the options or the input. The command line exits with status 2."""
+    """A mistake in the options or the input. The command line exits with status 2.
+
+    Any URL in the message loses its login and its query.
+
+    Attributes
+    ----------
+    private_note
+        What helps to mend the mistake but must stay out of logs, such as the name of a file that
+        a glob found. The command line shows it on a terminal only.
+    """
+
+    def __init__(self, message: str = "", private_note: str | None = None) -> None:
+        super().__init__(redacted(str(message)))
+        self.private_note = private_note and redacted(private_note)
 
     spelling: Spelling | None = None
     """That of the call which failed, if it had its own."""

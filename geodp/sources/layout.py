@@ -1,13 +1,13 @@
 """Which columns hold what, decided from options, names and metadata, and never from rows."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from geodp.domain.arrays import Bools
 from geodp.domain.crs import LONLAT, crs_name, is_geographic
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
@@ -21,7 +21,7 @@ from geodp.sources.names import (
 )
 from geodp.sources.rows import Columns, Rows
 from geodp.sources.table import Batch, Table
-from geodp.sources.values.cells import plain
+from geodp.sources.values.cells import plain, without
 from geodp.sources.values.numbers import counts, numbers
 from geodp.sources.values.points import Points, points
 
@@ -62,18 +62,28 @@ class Layout:
 
     def rows(self, batch: Batch, found: Points) -> Rows:
         values, reading = batch.values, self.reading
-        time, category = None, values.get("category")
+        time = possible_times = people = None
+        category, ambiguous = values.get("category"), np.zeros(len(found.x), bool)
+        if "count" in values:
+            people, ambiguous = counts(values["count"], reading.decimal)
         if "time" in values:
             from geodp.sources.values.times import times
 
-            time = times(values["time"], reading.timezone, reading.date_order)
+            time, possible_times = times(values["time"], reading)
+        if possible_times is not None:
+            ambiguous |= np.any(~np.isnat(possible_times), 1)
+        if self.accented and category is not None:
+            category, undecoded = _decoded(category)
+            ambiguous |= undecoded
         return Rows(
             found.x,
             found.y,
             person=values.get("user"),
-            people=counts(values["count"]) if "count" in values else None,
+            people=people,
             time=time,
-            category=_decoded(category) if self.accented and category is not None else category,
+            possible_times=possible_times,
+            category=category,
+            ambiguous=ambiguous if ambiguous.any() else None,
         )
 
 
@@ -88,14 +98,16 @@ def named_columns(reading: Reading, columns: Columns) -> dict[str, str]:
 
 def choose_layout(table: Table, reading: Reading, named: Mapping[str, str]) -> Layout:
     """Find the named columns, the coordinates and their CRS, or say what to pass."""
+    given = reading.input_crs if reading.input_crs is not None else reading.crs
+    given = None if given is None else crs_name(given)
+    if table.is_empty:
+        return Layout({}, given or LONLAT, None, reading)
     if not table.columns:
         raise NoCoordinatesError(
             f"Found no header that names the coordinates in {table.name}. Name their columns with "
             "--x and --y, by number from 1 if there is no header. Text that is not UTF-8 may need "
             "--encoding, and a rare separator --separator. `geodp inspect` suggests the options."
         )
-    given = reading.input_crs if reading.input_crs is not None else reading.crs
-    given = None if given is None else crs_name(given)
     positions = {role: _position(table, role, name) for role, name in named.items()}
     if "x" not in positions and "point" not in positions:
         positions |= _coordinates(table, given)
@@ -153,6 +165,8 @@ def _coordinates(table: Table, crs: str | None) -> dict[str, int]:
     if table.geometry is not None:  # It stands after any attribute that has its name.
         return {"point": len(columns) - 1 - columns[::-1].index(table.geometry)}
     pairs = coordinate_pairs(columns)
+    # Members of deeply nested records are a last resort.
+    pairs = [pair for pair in pairs if columns[pair.x].count(".") <= 1] or pairs
     if crs is not None and not is_geographic(crs):
         pairs = [pair for pair in pairs if pair.units != Units.DEGREES] or pairs
     choices = [{"x": pair.x, "y": pair.y} for pair in pairs if pair.units == pairs[0].units]
@@ -199,18 +213,17 @@ def needs_crs(name: str) -> str:
     )
 
 
-def _decoded(values: pa.Array) -> pa.Array:
-    """Categories as text. In another encoding, those with accents would silently match none."""
-    values = plain(values)
+def _decoded(values: pa.Array) -> tuple[pa.Array, Bools]:
+    """The categories that are UTF-8, and which are not: --encoding says what those stand for."""
+    values, undecoded = plain(values), np.zeros(len(values), bool)
     if values.type != pa.large_binary():
-        return values
+        return values, undecoded
     try:
-        return values.cast(pa.large_string())
+        return values.cast(pa.large_string()), undecoded
     except pa.ArrowInvalid:
-        raise GeodpError(
-            "The --slice-by column is not UTF-8 text. Name the file's encoding, such as "
-            "--encoding cp1252 for a file saved on Windows."
-        ) from None
+        texts = (value or b"" for value in values.to_pylist())
+        undecoded[:] = [text.decode(errors="ignore").encode() != text for text in texts]
+        return without(values, undecoded).cast(pa.large_string()), undecoded
 
 
 def not_points(name: str) -> GeodpError:
@@ -219,19 +232,3 @@ def not_points(name: str) -> GeodpError:
         f"{name} holds lines or polygons, not points. Reduce each to one point first, such as its "
         "centroid or its start. Polygons to count in go to --region, or to `geodp query --regions`."
     )
-
-
-def located(
-    name: str, layout: Layout, read: Callable[..., Iterator[Batch]], whole: bool, *needs: Any
-) -> Iterator[tuple[Batch, Points]]:
-    """Each batch of a piece with its points. A ``whole`` table of nothing but shapes is refused."""
-    any_shape = any_point = False
-    for batch in read(*needs):
-        found = layout.points(batch)
-        if not len(found.x):
-            continue
-        any_shape = any_shape or bool(found.shapes.any())
-        any_point = any_point or not np.isnan(found.x).all()
-        yield batch, found
-    if whole and any_shape and not any_point:
-        raise not_points(name)

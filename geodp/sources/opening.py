@@ -16,8 +16,10 @@ from geodp.domain.job.reading import Reading
 from geodp.sources.files import File, is_hidden, without_notes
 from geodp.sources.formats.layers import choose_layer
 from geodp.sources.names import folded
+from geodp.sources.naming import real_name, unnamed, with_name
 from geodp.sources.table import Batch, Piece, Selection, Table
 from geodp.sources.values.cells import from_numpy, spelled
+from geodp.sources.versioned import check_archive
 
 Item = TypeVar("Item")
 
@@ -27,6 +29,10 @@ _SIGNATURES = {
     rb"PK\x03\x04|PK\x05\x06": "zip",
     rb"SQLite format 3\x00|fgb\x03": "gis",
     rb"\xd0\xcf\x11\xe0|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|ARROW1\x00|%PDF-|\x89PNG|II\*\x00": "other",
+}
+_REASONS: dict[type, str] = {
+    PermissionError: "Permission denied",
+    FileNotFoundError: "No such file or directory",
 }
 
 
@@ -39,24 +45,27 @@ def withholding(name: str, produce: Callable[[], Iterator[Item]]) -> Iterator[It
         yield from produce()
         return
     except GeodpError as error:
-        refusal = type(error)(*error.args)
+        refusal = type(error)(str(error), error.private_note)
     except MemoryError:
         refusal = GeodpError(f"Ran out of memory reading {name}. Check that it is not damaged.")
     except Exception as error:
-        reason = error.strerror if isinstance(error, PermissionError | FileNotFoundError) else None
+        reason = _REASONS.get(type(error))
         refusal = GeodpError(
             f"{name} cannot be read: {reason}. Check the path and its permissions."
             if reason
             else f"{name} cannot be read ({type(error).__name__}): it is damaged, cut short, or "
             "not in the format that its name says. Copy or export it again."
         )
-    raise refusal
+    raise with_name(refusal, name)
 
 
 def open_file(file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:
     """The tables to read in a file: usually one."""
-    tables = withholding(file.name, lambda: iter(_tables(file, reading, named)))
-    return [_with_keys(table, file.partition_keys) for table in tables]
+    return [_with_keys(table, file.partition_keys) for table in _withheld(file, reading, named)]
+
+
+def _withheld(file: File, reading: Reading, named: Mapping[str, str]) -> Iterator[Table]:
+    return withholding(file.name, lambda: iter(_tables(file, reading, named)))
 
 
 def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:
@@ -64,9 +73,9 @@ def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Tabl
     if codec := _recognised(head, _CODECS):
         file = replace(file, codec=codec)
         head = file.head(16)
-    if not head:
-        raise GeodpError(f"{file.name} is empty. Export it again, or leave it out.")
-    if file.name.endswith(".geodp"):
+    if not head and file.format not in ("json", "json lines"):
+        return [Table(name=file.name, columns=(), pieces=lambda _: [], is_empty=True)]
+    if file.suffix == ".geodp":
         raise GeodpError(f"{file.name} is a release, which holds no points. See `geodp info`.")
     kind = _recognised(head, _SIGNATURES) or file.format or _unnamed_format(file, head)
     if kind == "zip":
@@ -76,7 +85,8 @@ def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Tabl
         if "xl/workbook.xml" not in sizes:
             if is_locked or file.member is not None:
                 raise GeodpError(f"{file.name} has a password or is a nested archive. Unpack it.")
-            return [t for m in _members(file, sizes, reading) for t in _tables(m, reading, named)]
+            members = _members(file, sizes, reading)
+            return [table for member in members for table in _withheld(member, reading, named)]
         kind = "workbook"
     return _opened(kind, file, reading, named)
 
@@ -104,7 +114,7 @@ def _opened(kind: str, file: File, reading: Reading, named: Mapping[str, str]) -
         case "gis":
             from geodp.sources.formats.gis import open_gis
 
-            return [open_gis(file, reading, uses_geometry)]
+            return [open_gis(file, reading)]
         case "gpx":
             from geodp.sources.formats.gpx import open_gpx
 
@@ -127,6 +137,7 @@ def _recognised(head: bytes, signatures: Mapping[bytes, str]) -> str | None:
 
 def _members(file: File, sizes: Mapping[str, int], reading: Reading) -> list[File]:
     """The only data file in an archive, or those that ``--layer`` names or matches."""
+    check_archive(file.name, sizes)
     visible = (n for n in sizes if not n.endswith("/") and not is_hidden(PurePosixPath(n).parts))
     chosen = names = without_notes(visible)
     if len(names) != 1:
@@ -135,8 +146,13 @@ def _members(file: File, sizes: Mapping[str, int], reading: Reading) -> list[Fil
             name
             for name in names
             if pattern in (name, PurePosixPath(name).stem) or fnmatch.fnmatch(name, pattern)
-        ] or [choose_layer(file.name, "files", names, names, reading.layer)]
-    return [replace(file, name=f"{file.name}/{n}", member=n, size=sizes[n]) for n in chosen]
+        ] or [choose_layer(file.name, "files", names, names, reading.layer, file.is_discreet)]
+
+    def name_of(member: str) -> str:
+        real = f"{real_name(file.name)}/{member}"
+        return unnamed(f"a file in {file.name}", real) if file.is_discreet else real
+
+    return [replace(file, name=name_of(n), member=n, size=sizes[n]) for n in chosen]
 
 
 def _with_keys(table: Table, keys: Mapping[str, str | None]) -> Table:

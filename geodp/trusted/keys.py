@@ -60,7 +60,7 @@ def row_codes(rows: Rows, crs: str, scope: Scope) -> Ints:
 
 def _slice_of(rows: Rows, slices: Slices) -> Ints:
     if rows.category is not None:
-        return looked_up(rows.category, slices.of_category, "--slice-by")
+        return looked_up(rows.category, slices.of_category)
     assert rows.time is not None
     return slices.of_times(rows.time)
 

@@ -7,16 +7,25 @@ from geodp.domain.crs import LONLAT
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
 from geodp.evaluate.inspection import advice
-from geodp.evaluate.inspection.guesses import column_names, guess_reading, id_candidates, sample
+from geodp.evaluate.inspection.guesses import (
+    column_names,
+    guess_dialect,
+    guess_reading,
+    id_candidates,
+    sample,
+)
 from geodp.evaluate.inspection.survey import Cause, People, Survey
 from geodp.sources import open_tables, release_crs
+from geodp.sources.formats.headers import numbered_columns
 from geodp.sources.layout import (
+    OPTIONS,
     Layout,
     NoCoordinatesError,
     choose_layout,
     listed,
     named_columns,
     needs_crs,
+    not_points,
 )
 from geodp.sources.rows import Columns
 from geodp.sources.table import Table
@@ -61,6 +70,7 @@ def inspect_files(inputs: Sequence[str], reading: Reading, columns: Columns) -> 
         return _inspect(inputs, reading, columns)
     except NoCoordinatesError as error:
         tables, _ = open_tables(inputs, reading, named_columns(reading, columns))
+        tables.sort(key=lambda table: table.is_empty)
         names, values = sample(tables[0])
         is_named = reading.x is not None or reading.point is not None
         guessed = None if is_named else guess_reading(names, values, reading)
@@ -74,7 +84,13 @@ def inspect_files(inputs: Sequence[str], reading: Reading, columns: Columns) -> 
 
 def _inspect(inputs: Sequence[str], reading: Reading, columns: Columns) -> Inspection:
     named = named_columns(reading, columns)
+    if numbered_columns(named):
+        unnamed = replace(reading, x=None, y=None, point=None)
+        reading = guess_dialect(open_tables(inputs, unnamed, {})[0], reading)
     tables, files = open_tables(inputs, reading, named)
+    if all(table.is_empty for table in tables):
+        raise GeodpError("The input is empty. Export it again.")
+    tables.sort(key=lambda table: table.is_empty)
     names = column_names(tables[0])
     candidates = [] if columns.user or columns.count else id_candidates(names)
     if unopened := {name: name for name in candidates if name not in tables[0].columns}:
@@ -84,6 +100,7 @@ def _inspect(inputs: Sequence[str], reading: Reading, columns: Columns) -> Inspe
     for table, layout in zip(tables, layouts, strict=True):
         survey.read(table, layout)
     first, layout = tables[0], layouts[0]
+    _check_values(first, layout, survey)
     if _lacks_crs(first, layout, survey):
         raise GeodpError(needs_crs(first.name))
     people = survey.people(columns.user)
@@ -101,6 +118,26 @@ def _inspect(inputs: Sequence[str], reading: Reading, columns: Columns) -> Inspe
         warnings=advice.warnings(first, layout, survey, columns, people),
         command=advice.build_command(inputs, reading, columns, people),
     )
+
+
+def _check_values(table: Table, layout: Layout, survey: Survey) -> None:
+    """Refuse what only the rows reveal, which a build must leave to its noisy first look."""
+    if survey.signs["shapes"] and not survey.signs["located"]:
+        raise not_points(table.name)
+    if table.geometry is None or table.preview is None or not survey.rows:
+        return
+    for role, at in layout.positions.items():
+        if role in survey.filled:
+            continue
+        if table.columns[at] == table.geometry:
+            raise NoCoordinatesError(
+                f"{table.name} has no GeoJSON geometries. If its records have coordinates, name "
+                "them with --x and --y. If they are in a nested list, give its path to --layer."
+            )
+        raise GeodpError(
+            f"{table.name} has no property {table.columns[at]!r} ({OPTIONS[role]}) that holds a "
+            f"number or text. Its first records have: {listed(column_names(table)[1:])}."
+        )
 
 
 def _lacks_crs(table: Table, layout: Layout, survey: Survey) -> bool:

@@ -27,7 +27,7 @@ b,,0,0
 b,,,
 b,,n/a,40.7
 b,1,2,-73.9,40.7
-b,"stray,-73.9,40.7
+b,-73.9,40.7
 b,,-73.9,140.7
 ,,-73.9,40.8
 c,,-73.92,40.6
@@ -57,7 +57,7 @@ def test_unusable_rows_by_cause_and_line(line_end, inspect, monkeypatch):
         "no coordinates": ["line 9"],
         "coordinates that are not numbers": ["line 10"],
         "more values than the header has columns": ["line 11"],
-        "a stray quote": ["line 12"],
+        "too few values (see --short-rows)": ["line 12"],
         "not a place on Earth": ["line 13"],
         "no id": ["line 14"],
     }
@@ -66,10 +66,10 @@ def test_unusable_rows_by_cause_and_line(line_end, inspect, monkeypatch):
 
 def test_the_report_says_that_it_is_not_private_and_escapes_names(tmp_path, capsys):
     (path := tmp_path / "a.csv").write_text(DIRTY.replace("note", "\x1b[2Jnote"))
-    main(["inspect", str(path)])
+    main(["inspect", str(path), "--line-breaks", "no"])
     report = capsys.readouterr().out
     assert report.startswith("NOT PRIVATE")
-    assert "1: a stray quote (line 12)" in report
+    assert "1: a stray quote (line 4)" in report
     assert "\x1b" not in report
 
 
@@ -121,6 +121,12 @@ def test_columns_that_the_user_named_are_not_replaced_by_a_guess(inspect, capsys
     assert "the columns 'a', 'b'" in capsys.readouterr().err
 
 
+def test_the_dialect_of_a_file_with_no_header_is_suggested(inspect):
+    found = inspect("1.5\t2.5\tp\tnote\n" * 3, "--x", "1", "--y", "2", "--user", "3", name="a.txt")
+    assert "--separator tab --fields 4" in found["command"]
+    assert found["people"]["most_rows"] == 3
+
+
 def test_metres_with_no_crs_are_an_error(inspect, capsys):
     with pytest.raises(SystemExit, match="2"):
         inspect("x,y\n383647.9,398129.0\n")
@@ -139,6 +145,45 @@ def test_an_id_is_told_from_a_row_number_and_a_place(inspect, tmp_path, rng):
         len(rows),
         rows.max(),
     )
+
+
+@pytest.mark.parametrize(
+    ("thing", "person"),
+    [
+        ("vehicle.stop_id", "vehicle.vehicle.id"),
+        ("trajectory_id", "tracker"),
+        ("vehicle.trip.route_id", "trip.user_id"),
+        ("user_trip_id", "anon_id"),
+        ("track_id", None),
+        ("trip_uid", None),
+    ],
+)
+def test_stops_tracks_trips_and_routes_are_not_people(thing, person, inspect):
+    rows = "".join(f"1.5,2.5,{row % 10},{row % 4}\n" for row in range(40))
+    people = inspect(f"lon,lat,{thing},{person or 'speed'}\n{rows}")["people"]
+    assert (people and people["column"]) == person
+
+
+def test_nested_json_is_given_dotted_paths(inspect):
+    line = '{"user": {"id": 1}, "at": {"lat": 2.5, "lng": 1.5}}\n'
+    assert "--x at.lng --y at.lat --user user.id" in inspect(line, name="a.jsonl")["command"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "message"),
+    [("Point", ["--user", "person"], "no property 'person'"), ("LineString", [], "centroid")],
+)
+def test_what_a_build_leaves_to_its_first_look_is_named(kind, options, message, inspect, capsys):
+    feature = {"geometry": {"type": kind, "coordinates": [1, 2]}, "properties": {"who": 1}}
+    with pytest.raises(SystemExit, match="2"):
+        inspect(json.dumps([feature]), *options, name="a.json")
+    assert message in capsys.readouterr().err
+
+
+def test_ambiguous_dates_name_the_option(inspect):
+    found = inspect("lon,lat,t\n1,2,01/02/2024\n", "--time", "t", "--timezone", "UTC")
+    assert found["usable_rows"] == 0
+    assert "--date-order" in " ".join(found["warnings"])
 
 
 def test_real_files_give_their_catalogued_rows_and_a_build_tallies_them(shared, inspect):
