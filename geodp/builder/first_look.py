@@ -33,9 +33,9 @@ _CAUSES = {
     "`geodp inspect` names the causes.",
 }
 _AMBIGUOUS = (
-    "hold a value that can be read in several ways. Pass --date-order for dates such as "
-    "01/02/2024, --decimal for numbers such as 1,000, or --encoding for categories that are not "
-    "UTF-8. `geodp inspect` shows which it is."
+    "hold a value that can be read in several ways. Pass --date-order or --time-format for dates "
+    "such as 01/02/2024, --decimal for numbers such as 1,000, or --encoding for categories that "
+    "are not UTF-8. `geodp inspect` shows which it is."
 )
 
 
