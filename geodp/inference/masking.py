@@ -37,9 +37,9 @@ class Stencil:
 
     def check(self, spare: int) -> None:
         """Refuse a mask that leaves nothing, or that the cells are too coarse to follow."""
-        refinement, open_ = self._followed(self._root, min(spare, 1 << 12))
+        refinement, open_ = self._refined_along_outlines(self._root, min(spare, 1 << 12))
         if self._whole_share(refinement, open_) < _LEAST_WHOLE:
-            refinement, open_ = self._followed(self._root, spare)
+            refinement, open_ = self._refined_along_outlines(self._root, spare)
         if not open_.any():
             raise GeodpError("--exclude covers all of the area. Leave some of it to publish.")
         if self._whole_share(refinement, open_) < _LEAST_WHOLE:
@@ -53,33 +53,33 @@ class Stencil:
 
         Mass in a cell that is closed, or still cut by an outline, goes to the nearest open cells.
         """
-        refinement, open_ = self._followed(tree, spare)
+        refinement, open_ = self._refined_along_outlines(tree, spare)
         fine = refinement.shared_out(open_ * areas_of(refinement.partition.rects))
-        alive = fine.shape.summed(open_[fine.leaves] == 1) > 0
-        if not alive[0]:
+        has_open = fine.shape.summed(open_[fine.leaves] == 1) > 0
+        if not has_open[0]:
             raise GeodpError("No whole cell is left by --region and --exclude. Raise --max-cells.")
-        counts, variances = fine.counts * alive, fine.variances * alive.astype(float)
+        counts, variances = fine.counts * has_open, fine.variances * has_open.astype(float)
         moved = downward(fine.shape, counts, variances, non_negative=tree.counts.min() >= 0)
         variances += (moved - counts) ** 2
         return Tree.of(
             fine.rects,
             fine.shape,
-            np.where(alive, moved, 0),
+            np.where(has_open, moved, 0),
             variances,
-            fine.within_cell_variances * alive,
+            fine.within_cell_variances * has_open,
         )
 
-    def _followed(self, tree: Tree, spare: int) -> tuple[Refinement, Floats]:
+    def _refined_along_outlines(self, tree: Tree, spare: int) -> tuple[Refinement, Floats]:
         """Quarter leaves along the outlines. Return also the open fraction of each leaf."""
         refinement = Refinement(tree, spare)
-        worth = np.abs(tree.counts) + np.sqrt(tree.variances)
+        priority = np.abs(tree.counts) + np.sqrt(tree.variances)
         while True:
             partition = refinement.partition
             open_ = self._open(partition.rects, Shape(partition.parents))
             cut = np.flatnonzero((open_ > 0) & (open_ < 1))
-            if not len(pieces := refinement.quarter(cut, worth[cut])):
+            if not len(pieces := refinement.quarter(cut, priority[cut])):
                 return refinement, open_
-            worth = np.r_[worth, worth[partition.parents[pieces]] / 4]
+            priority = np.r_[priority, priority[partition.parents[pieces]] / 4]
 
     def _open(self, rects: Rects, shape: Shape) -> Floats:
         open_ = shape.is_leaf.astype(float)

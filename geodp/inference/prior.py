@@ -1,8 +1,8 @@
-"""Public knowledge of where points tend to be, trusted as far as the release bears it out.
+"""Public knowledge of where points tend to be, used as far as the noisy counts agree with it.
 
 The prior predicts how far each node departs from an even share of its parent. Regressing the
 release's own departures on those, at the finest scale that stands above the noise, tells how
-much of a prediction to believe. A wrong prior earns no trust and changes nothing. Only noisy
+much of a prediction to believe. A wrong prior gets a slope of zero and changes nothing. Only noisy
 counts are read, so this is post-processing.
 """
 
@@ -25,21 +25,21 @@ _DETAIL = 1 << 17
 """The prior is not resolved below one part in this many of its mass."""
 _PSEUDO_POINTS = 3.0
 """Points spread evenly over every parent, so that a handful of public points says little."""
-_CLEAR = 4.5
+_LEAST_SIGNAL = 4.5
 """A family is clear of the noise if its count is this many times its children's joint error."""
-_FADING = 0.95
-"""The trust that remains for each halving of cells below the scale at which it was earned."""
-_CAUTION = 7.0
+_DECAY = 0.95
+"""The slope is multiplied by this for each halving of cells below where it was fitted."""
+_VARIANCE_MARGIN = 7.0
 """Inflates the variance of predictions, as that of `auto`'s own counts is for its intervals."""
 _LEAST_COUNT = 1.0
 """A leaf with less is not worth dividing."""
 
 
-class Trust(NamedTuple):
+class Fit(NamedTuple):
     """The slope of observed on predicted departures, and the share of them that it explains."""
 
     slope: float
-    skill: float
+    r_squared: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +85,10 @@ class Prior:
     def applied(self, tree: Tree, spare: int) -> Tree:
         """The same total, drawn towards the prior where noise hides the truth and within leaves."""
         masses = tree.shape.summed(self._masses(tree.rects[tree.leaves]))
-        tree, trust = _drawn_towards(tree, masses, self._telling(masses, areas_of(tree.rects)))
-        return self._refined(tree, masses, trust.slope, spare) if trust.slope else tree
+        tree, fit = _shrunk_towards(tree, masses, self._informative(masses, areas_of(tree.rects)))
+        return self._refined(tree, masses, fit.slope, spare) if fit.slope else tree
 
-    def _telling(self, masses: Floats, areas: Floats) -> Bools:
+    def _informative(self, masses: Floats, areas: Floats) -> Bools:
         """Whether the prior says anything about the inside of each rectangle."""
         return (masses > self.unit) & (areas > self.grain)
 
@@ -99,8 +99,8 @@ class Prior:
         refinement, leaves = Refinement(tree, spare), tree.leaves
         counts, areas = np.abs(tree.counts), areas_of(tree.rects)
         while True:
-            telling = self._telling(masses[leaves], areas[leaves])
-            leaves = leaves[telling & (counts[leaves] > _LEAST_COUNT)]
+            informative = self._informative(masses[leaves], areas[leaves])
+            leaves = leaves[informative & (counts[leaves] > _LEAST_COUNT)]
             leaves = refinement.quarter(leaves, counts[leaves])
             if not len(leaves):
                 return refinement.shared_out(counts)
@@ -111,7 +111,7 @@ class Prior:
             masses, areas = np.r_[masses, self._masses(rects)], np.r_[areas, areas_of(rects)]
             even = areas[leaves] / areas[parents]
             shares = even + slope * _departures(masses[leaves], masses[parents], even)
-            counts, slope = np.r_[counts, counts[parents] * shares], slope * _FADING
+            counts, slope = np.r_[counts, counts[parents] * shares], slope * _DECAY
 
 
 def _departures(masses: Floats, parent_masses: Floats, even: Floats) -> Floats:
@@ -119,45 +119,47 @@ def _departures(masses: Floats, parent_masses: Floats, even: Floats) -> Floats:
     return (masses - even * parent_masses) / (parent_masses + _PSEUDO_POINTS)
 
 
-def _drawn_towards(tree: Tree, masses: Floats, telling: Bools) -> tuple[Tree, Trust]:
+def _shrunk_towards(tree: Tree, masses: Floats, informative: Bools) -> tuple[Tree, Fit]:
     """Move each count towards its prediction, the further the noisier it is."""
     parents, areas = np.maximum(tree.shape.parents, 0), areas_of(tree.rects)
     even, above = areas / areas[parents], np.maximum(tree.counts[parents], 0)
     observed = tree.counts - even * tree.counts[parents]
     predicted = above * _departures(masses, masses[parents], even)
-    seen = _witnesses(tree)
-    trust = _trust(observed[seen] / above[seen], predicted[seen] / above[seen], parents[seen])
-    if not trust.slope:
-        return tree, trust
-    # How far predictions miss: as the witnesses' did, for a family's size, plus chance scatter.
+    reliable = _reliable_nodes(tree)
+    fit = _regress(
+        observed[reliable] / above[reliable],
+        predicted[reliable] / above[reliable],
+        parents[reliable],
+    )
+    if not fit.slope:
+        return tree, fit
+    # A prediction's variance: the reliable nodes' residuals, scaled, plus sampling variance.
     scales, noise = above**2 * even * (1 - even), tree.variances.astype(float)
-    misses = (observed - trust.slope * predicted)[seen] ** 2
-    spread = _CAUTION * (np.mean(misses / scales[seen]) * scales + above * even)
-    pull = noise / (noise + spread) * (trust.slope * predicted - trust.skill * observed)
-    means = tree.counts + pull * telling[parents]
+    misses = (observed - fit.slope * predicted)[reliable] ** 2
+    spread = _VARIANCE_MARGIN * (np.mean(misses / scales[reliable]) * scales + above * even)
+    pull = noise / (noise + spread) * (fit.slope * predicted - fit.r_squared * observed)
+    means = tree.counts + pull * informative[parents]
     counts = downward(tree.shape, means, noise, non_negative=tree.counts.min() >= 0)
-    return Tree.of(
-        tree.rects, tree.shape, counts, tree.variances, tree.within_cell_variances
-    ), trust
+    return Tree.of(tree.rects, tree.shape, counts, tree.variances, tree.within_cell_variances), fit
 
 
-def _witnesses(tree: Tree) -> Ints:
+def _reliable_nodes(tree: Tree) -> Ints:
     """The children in the finest families that are clear of the noise."""
     parents, nodes = tree.shape.parents[1:], len(tree.rects)
     joint = np.bincount(parents, tree.variances[1:], nodes)
-    clear = (tree.shape.child_count > 1) & (tree.counts > _CLEAR * np.sqrt(joint))
+    clear = (tree.shape.child_count > 1) & (tree.counts > _LEAST_SIGNAL * np.sqrt(joint))
     finest = clear & (np.bincount(parents, clear[1:], nodes) <= tree.shape.child_count // 2)
     return 1 + np.flatnonzero(finest[parents])
 
 
-def _trust(observed: Floats, predicted: Floats, families: Ints) -> Trust:
-    """Fit the slope, less two standard errors so that chance agreement earns nothing."""
-    agreement = np.bincount(families, observed * predicted)
-    boldness = np.bincount(families, predicted**2)
-    if not boldness.sum() > 0:
-        return Trust(0.0, 0.0)
-    slope = agreement.sum() / boldness.sum()
-    error = np.linalg.norm(agreement - slope * boldness) / boldness.sum()
+def _regress(observed: Floats, predicted: Floats, families: Ints) -> Fit:
+    """Fit the slope, less two standard errors so that a chance correlation gives zero."""
+    products = np.bincount(families, observed * predicted)
+    squares = np.bincount(families, predicted**2)
+    if not squares.sum() > 0:
+        return Fit(0.0, 0.0)
+    slope = products.sum() / squares.sum()
+    error = np.linalg.norm(products - slope * squares) / squares.sum()
     slope = float(np.clip(slope - 2 * error, 0, 1))
-    explained = slope * (2 * agreement.sum() - slope * boldness.sum())
-    return Trust(slope, float(explained / np.sum(observed**2)) if slope else 0.0)
+    explained = slope * (2 * products.sum() - slope * squares.sum())
+    return Fit(slope, float(explained / np.sum(observed**2)) if slope else 0.0)

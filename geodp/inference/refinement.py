@@ -17,13 +17,13 @@ class Refinement:
         self.partition = Partition(tree.rects, tree.shape.parents)
         self._rounds = MAX_GENERATIONS - len(tree.shape.generations)
 
-    def quarter(self, leaves: Ints, worth: Floats) -> Ints:
-        """Cut leaves in four, or the worthiest if there is no room for all. Return the pieces."""
+    def quarter(self, leaves: Ints, priority: Floats) -> Ints:
+        """Cut leaves in four, by priority if there is no room for all. Return the pieces."""
         divisible: Bools = areas_of(self.partition.rects[leaves]) > 1
-        leaves, worth = leaves[divisible], worth[divisible]
+        leaves, priority = leaves[divisible], priority[divisible]
         room = self.spare // 3 if self._rounds > 0 else 0
         if len(leaves) > room:
-            leaves = np.sort(leaves[np.argsort(-worth)[:room]])
+            leaves = np.sort(leaves[np.argsort(-priority)[:room]])
         before = len(self.partition.rects)
         if len(leaves):
             self.partition.split(leaves, 2, 2)

@@ -1,4 +1,4 @@
-"""What must hold of a stored release before compiled code may index by it.
+"""Checks on an opened release, without which compiled code could read out of bounds.
 
 A checksum catches accidents; these checks catch a file that someone crafted. Each raises
 ValueError.

@@ -17,6 +17,9 @@ from exactextract.raster import NumPyRasterSource
 from harness import GEODP, measure, print_header, print_row, workspace
 
 import geodp
+from geodp.release.queries.boxes import to_lattice
+from geodp.release.queries.indexing import build_index
+from geodp.release.queries.traversal import Profiles, box_moments
 from geodp.sample import BOUNDS, city_trips
 
 LOW, HIGH = np.reshape(BOUNDS, (2, 2))
@@ -74,6 +77,26 @@ def boxes_table(release: geodp.Release, grid: np.ndarray, points: np.ndarray) ->
         print_row(name, *counts, peer, counts[0] / peer, *intervals)
 
 
+def methods_table(release: geodp.Release, points: np.ndarray) -> None:
+    """What each table costs and saves. The thresholds in queries/answering.py come from this."""
+    tree, asked = release.content.tree, 10_000
+    index, profiles = build_index([tree]), Profiles.of(tree)
+    print_header("CPU time", "walk", "with profiles", "summed-area index")
+    making = (
+        timed(make, 1)[1] for make in (lambda: Profiles.of(tree), lambda: build_index([tree]))
+    )
+    print_row("making the tables, s", 0.0, *making)
+    methods = (
+        partial(box_moments, tree),
+        partial(box_moments, tree, profiles=profiles),
+        index.counts,
+    )
+    for name, sides in SIDES.items():
+        boxes = to_lattice(release.lattice, random_boxes(points, sides)[:asked])
+        costs = (timed(partial(method, boxes))[1] for method in methods)
+        print_row(f"a {name} box, µs", *(cost * 1e6 / asked for cost in costs))
+
+
 def first_use_table(path: Path, points: np.ndarray, zones: Path) -> None:
     boxes = random_boxes(points, SIDES["medium"])
     print_header("from a release just opened", "seconds", "CPU seconds")
@@ -118,6 +141,7 @@ def main() -> None:
         zones.to_file(zones_path)
         grid = release.raster(*np.linspace(LOW, HIGH, GRID + 1).T)
         boxes_table(release, grid, points)
+        methods_table(release, points)
         zones_table(release, grid, zones.to_crs(4326))
         first_use_table(path, points, zones_path)
 

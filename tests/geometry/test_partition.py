@@ -41,3 +41,14 @@ def test_splitting_nothing_changes_nothing():
 def test_a_cut_must_pass_through_its_cell(line):
     with pytest.raises(ValueError, match="pass through"):
         Partition(np.array([[0, 0, 4, 4]])).cut([0], 1, np.array([line]))
+
+
+def test_quartering_equals_the_general_grid():
+    quick, general = (Partition(np.array([[0, 0, 21, 14]])) for _ in range(2))
+    cells = np.array([0])
+    for _ in range(5):
+        pieces = quick.split(cells, 2, 2)
+        assert np.array_equal(pieces, general.split(cells, np.full(len(cells), 2), 2))
+        cells = pieces.cells[::-1]
+    assert np.array_equal(quick.rects, general.rects)
+    assert np.array_equal(quick.parents, general.parents)

@@ -11,6 +11,7 @@ from geodp.mechanisms.base import Hints
 from geodp.trusted.calibration import Calibration
 from geodp.trusted.noise import Noise
 from geodp.trusted.queryable import MapQueryable
+from tests.tables import range_error, rms
 
 
 class TableTally:
@@ -54,5 +55,14 @@ def map_of(tree_of):
         ):
             grid[y0:y1, x0:x1] = count / ((x1 - x0) * (y1 - y0))
         return grid
+
+    return run
+
+
+@pytest.fixture
+def error_of(map_of):
+    def run(mechanism, table, strength=1, measure=range_error, trials=3, **hints):
+        maps = [map_of(mechanism, table, strength, **hints) for _ in range(trials)]
+        return rms([measure(estimate - table) for estimate in maps])
 
     return run

@@ -21,7 +21,7 @@ from geodp.release.tree import Shape, Tree
 # and for the rare box that holds a few points where the noise hid them.
 _VARIANCE_MARGIN, _WITHIN_CELL_MARGIN, _HIDDEN_CLUMP = 2.3, 4.0, 3.0
 
-_WORTH_SMOOTHING = (1.0, 2.0)
+_LEAST_TO_SMOOTH = (1.0, 2.0)
 """The count from which a leaf is quartered, and from which those quarters are."""
 
 
@@ -64,7 +64,7 @@ class LearnedEstimate:
         """Take each node's noisy count in points, and the steps of budget that it cost."""
         self.tree, self.setting, self.networks = tree, setting, networks
         self._measured_nodes = tree.size
-        counts, steps = (np.pad(values[: tree.size], (0, 1)) for values in (counts, steps))
+        counts, steps = np.pad(counts[: tree.size], (0, 1)), np.pad(steps[: tree.size], (0, 1))
         self.precision = (steps > 0) / setting.variance(np.maximum(steps, 1))
         self._weighted = self.precision * (counts * setting.point)
         self.precision[ROOT] += 1 / self.setting.total_variance
@@ -86,7 +86,7 @@ class LearnedEstimate:
             self._share_out(nodes, level)
 
     def ask(self, name: str, features: Floats, *about: np.ndarray) -> Floats:
-        """A network's outputs. Training notes the rest, to work out what they should have been."""
+        """A network's outputs. Training overrides this, to record ``about`` with the features."""
         return apply(self.networks[name], features)
 
     def _merged(self, nodes: Ints, below: Floats, variance: Floats) -> tuple[Floats, Floats]:
@@ -141,7 +141,7 @@ class LearnedEstimate:
         return (self.plain[nodes] - self.local[nodes]) / np.sqrt(self.plain_variances[nodes])
 
     def _estimate_upward(self, nodes: Ints, level: int) -> None:
-        """Upward: estimate nodes from within. This is where empty areas lose their noise."""
+        """Upward: estimate nodes from within. This removes most noise from empty areas."""
         tree = self.tree
         symmetry = canonical_symmetry(self.local[tree.children(nodes)])
         children = tree.children(nodes, symmetry)
@@ -223,7 +223,7 @@ class LearnedEstimate:
     def smooth(self) -> None:
         """Quarter full leaves by the slope of their surroundings, as far as there is room."""
         tree, leaves = self.tree, self.tree.leaves()
-        for number, least in enumerate(_WORTH_SMOOTHING):
+        for number, least in enumerate(_LEAST_TO_SMOOTH):
             leaves = leaves[tree.level[leaves] < self.setting.depth]
             counts, most = self.counts[leaves], tree.room // 3
             if most < len(leaves):

@@ -222,7 +222,7 @@ class Descent:
             )
 
     def _update_texture(self, nodes: Ints) -> None:
-        """Note how clumped and how empty the level is, where the noise lets that be seen."""
+        """Update the features for how clumped and how empty the level is, weighted by accuracy."""
         sums = 12 * np.array([self._texture, [1, 1]])
         for part in batches(len(nodes), 16384):
             some = nodes[part]

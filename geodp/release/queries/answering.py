@@ -1,4 +1,9 @@
-"""The quickest way to answer each kind and size of question."""
+"""Counts and variances of boxes and polygons, by the method that suits the size of the question.
+
+Boxes are answered by walking the tree. A large batch first gets tables, which are kept:
+summed-area tables for counts alone, and per-node profiles for counts with variances.
+pipelines/benchmarks/queries.py times each method, and the thresholds here come from it.
+"""
 
 import os
 import threading
@@ -14,36 +19,32 @@ from geodp.domain.axes.lattice import Lattice
 from geodp.release.queries.boxes import as_boxes, to_lattice
 from geodp.release.queries.index import Index
 from geodp.release.queries.indexing import build_index
-from geodp.release.queries.traversal import NO_PROFILES, Profiles, box_moments, profile_gain
+from geodp.release.queries.traversal import NO_PROFILES, Profiles, box_moments
 from geodp.release.tree import Tree
 
 _INTERPRETED = 4
-"""The boxes that plain Python answers before numba would have loaded."""
-_WORTH_INDEX = 10_000
-"""The boxes whose walks take about as long as making an index."""
-_VISITS_PER_NODE = 150
-"""What making profiles costs."""
-_BATCH, _SAMPLE = 1000, 64
+"""The first boxes are walked in plain Python, which is done before numba would have loaded."""
+_LARGE_BATCH = 1000
+_NODES_PER_BOX = 40
+"""Profiles for this many nodes take as long to make as one medium box takes to walk."""
 _CHUNK = 1 << 14
 _ROUNDING = 1e-13
 """As a share of all the mass, what is left when running sums that should cancel do not."""
 
 
 class Answerer:
-    """Sums over trees, with tables made once enough has been asked. Threads may share one."""
+    """Answers for the sum of some trees. Threads may share one."""
 
     def __init__(self, lattice: Lattice, trees: Sequence[Tree]) -> None:
         self._lattice, self._trees = lattice, trees
-        self._counted = self._walked = 0
-        self._unrepaid = _VISITS_PER_NODE * float(sum(len(tree.rects) for tree in trees))
+        self._nodes, self._walked = sum(len(tree.rects) for tree in trees), 0
         self._lock = threading.Lock()
 
     def counts(self, regions: Any) -> Any:
         """A float for one region, else an array."""
         if not is_geometry(regions):
             regions = as_boxes(regions)
-            self._counted += regions.size // 4
-            if regions.ndim == 2 and self._counted >= _WORTH_INDEX:
+            if len(regions) >= _LARGE_BATCH:
                 with self._lock:
                     index = self._index
                 if index is not None:
@@ -67,11 +68,7 @@ class Answerer:
         return moments.reshape(2, *given.shape[:-1])
 
     def _profiles_for(self, boxes: Floats) -> list[Profiles]:
-        """Make profiles once the batches so far would have repaid them, judging by a sample."""
-        if self._unrepaid > 0 and len(boxes) >= _BATCH:
-            sample = to_lattice(self._lattice, boxes[:: len(boxes) // _SAMPLE | 1])
-            self._unrepaid -= len(boxes) * sum(profile_gain(tree, sample) for tree in self._trees)
-        if self._unrepaid > 0:
+        if len(boxes) < max(_LARGE_BATCH, self._nodes // _NODES_PER_BOX):
             return [NO_PROFILES] * len(self._trees)
         with self._lock:
             return self._profiles

@@ -18,8 +18,8 @@ LINES, SPANS, SHIFT, TABLE, CHILDREN = 0, 2, 4, 6, 7
 """The fields of a block: for x and y its first line, the spans between its lines and its shift;
 then its first table entry and its first child."""
 
-WHOLE = 31
-"""The shift in y of a block that keeps its whole table, and so has no children."""
+FULL_TABLE = 31
+"""Stored as the y shift to mark a block that keeps its whole table, and so has no children."""
 
 GUIDE_STEPS = 1 << 16
 
@@ -111,7 +111,7 @@ def _counts(
                 x_shift, y_shift = blocks[block, SHIFT], blocks[block, SHIFT + 1]
                 column = blocks[block, TABLE] + (x >> x_shift) * (height + 1)
                 west = _between(tables, column + y, up)
-                if y_shift == WHOLE:
+                if y_shift == FULL_TABLE:
                     east = _between(tables, column + height + 1 + y, up)
                     masses[corner] += west + across * (east - west)
                     continue

@@ -13,24 +13,24 @@ from geodp.domain.arrays import Floats, Ints
 from geodp.release.overlay import areas_of
 from geodp.release.queries.index import (
     CHILDREN,
+    FULL_TABLE,
     GUIDE_STEPS,
     LINES,
     SHIFT,
     SPANS,
     TABLE,
-    WHOLE,
     Index,
 )
 from geodp.release.tree import Tree
 
-_WHOLE_TABLE, _KEPT_LINES, _MOST_ENTRIES = 16, 2, 64
+_FULL_TABLE_ENTRIES, _KEPT_LINES, _MOST_ENTRIES = 16, 2, 64
 """Table entries per piece: in a block that keeps its whole table, in one that does not, in all."""
 _BLOCK_PIECES = 128
 """The fewest pieces, on average, that a child block is made for."""
 
 
 def build_index(trees: Sequence[Tree]) -> Index | None:
-    """Index the sum of trees, unless they are empty, or so tangled that it would be too large."""
+    """Index the sum of trees, unless they are empty, or so irregular that it would be too large."""
     pieces, densities, lines = _filled_leaves(trees)
     if not len(pieces):
         return None
@@ -44,11 +44,11 @@ def build_index(trees: Sequence[Tree]) -> Index | None:
             return None
         tables, places = np.zeros(entries), np.zeros(children + 2, np.int64)
         level = (pieces, densities, starts, lines, blocks)
-        _deal(*level, tables, places[2:], pieces[:0], densities[:0])
+        _distribute(*level, tables, places[2:], pieces[:0], densities[:0])
         if (size := np.cumsum(places, out=places)[-1]) > most // 8:
             return None
         pieces, densities, starts = np.empty((size, 4), np.int32), np.empty(size), places[:-1]
-        _deal(*level, tables[:0], places[1:], pieces, densities)
+        _distribute(*level, tables[:0], places[1:], pieces, densities)
         ends[0] += len(blocks)
         blocks[:, [CHILDREN, LINES, LINES + 1, TABLE]] += ends[[0, 1, 1, 2]]
         ends[1:] += len(lines), entries
@@ -77,11 +77,11 @@ def _filled_leaves(trees: Sequence[Tree]) -> tuple[Ints, Floats, Ints]:
 def _plan(blocks: Ints, sizes: Ints, layers: int) -> tuple[int, int]:
     """Choose the shifts of a level and lay it out. Return its table entries and its children."""
     spans = blocks[:, SPANS : SPANS + 2]
-    whole = np.prod(spans + 1, axis=1) <= _WHOLE_TABLE * (sizes + 4)
+    whole = np.prod(spans + 1, axis=1) <= _FULL_TABLE_ENTRIES * (sizes + 4)
     affordable = _KEPT_LINES * sizes / np.maximum(spans.sum(axis=1), 1)
     parts = np.maximum(np.minimum(affordable, np.sqrt(sizes / (_BLOCK_PIECES * layers))), 3)
     shifts = np.rint(np.log2(np.maximum(spans / parts[:, None], 1))).astype(np.int64)
-    shifts[whole] = 0, WHOLE
+    shifts[whole] = 0, FULL_TABLE
     columns, rows = (-(-spans >> shifts)).T
     entries = (columns + 1) * (spans[:, 1] + 1) + (rows + 1) * (spans[:, 0] + 1) * ~whole
     children = columns * rows * ~whole
@@ -115,7 +115,7 @@ def _rank(pieces: Ints, starts: Ints, lines: Ints, blocks: Ints, kept: Ints) -> 
 
 
 @Kernel
-def _deal(
+def _distribute(
     pieces: Ints,
     densities: Floats,
     starts: Ints,
@@ -123,15 +123,15 @@ def _deal(
     blocks: Ints,
     tables: Floats,
     places: Ints,
-    dealt: Ints,
-    dealt_densities: Floats,
+    passed: Ints,
+    passed_densities: Floats,
 ) -> None:
-    """Cut pieces along the kept lines: once to fill tables and count, then to deal to children."""
+    """Cut pieces along the kept lines: once to fill tables and count, then to fill children."""
     for block in range(len(blocks)):
         x, y = blocks[block, LINES], blocks[block, LINES + 1]
         width, height = blocks[block, SPANS], blocks[block, SPANS + 1]
         x_shift, y_shift = blocks[block, SHIFT], blocks[block, SHIFT + 1]
-        if y_shift == WHOLE and not len(tables):
+        if y_shift == FULL_TABLE and not len(tables):
             continue
         columns, rows = -(-width >> x_shift), -(-height >> y_shift)
         by_column = blocks[block, TABLE]
@@ -144,7 +144,7 @@ def _deal(
                 if len(tables):
                     strip = densities[piece] * (lines[right] - lines[left])
                     _add(tables, by_column + (column + 1) * (height + 1), lines, y, y0, y1, strip)
-                for row in range(y0 >> y_shift, -(-y1 >> y_shift) if y_shift != WHOLE else 0):
+                for row in range(y0 >> y_shift, -(-y1 >> y_shift) if y_shift != FULL_TABLE else 0):
                     low, high = y + max(y0, row << y_shift), y + min(y1, (row + 1) << y_shift)
                     child = blocks[block, CHILDREN] + column * rows + row
                     place, places[child] = places[child], places[child] + 1
@@ -160,12 +160,12 @@ def _deal(
                             strip,
                         )
                     else:
-                        dealt[place, 0], dealt[place, 1] = left, low
-                        dealt[place, 2], dealt[place, 3] = right, high
-                        dealt_densities[place] = densities[piece]
+                        passed[place, 0], passed[place, 1] = left, low
+                        passed[place, 2], passed[place, 3] = right, high
+                        passed_densities[place] = densities[piece]
         if len(tables):
             _accumulate(tables, by_column, columns, height + 1)
-            _accumulate(tables, by_row, rows if y_shift != WHOLE else 0, width + 1)
+            _accumulate(tables, by_row, rows if y_shift != FULL_TABLE else 0, width + 1)
 
 
 @jitable

@@ -17,7 +17,7 @@ from geodp.release.tree import Tree
 DEEPEST = MAX_GENERATIONS + 2
 
 
-_ROWS_PER_NODE, _VISITS_WITH_PROFILES = 5, 300
+_ROWS_PER_NODE = 5
 _PROFILED_NODES = 40
 """A smaller subtree is walked as quickly as it is looked up."""
 
@@ -85,13 +85,6 @@ def box_moments(
     return np.stack([out[:, 0], out[:, 1] + out[:, 2] ** 2 * float(tree.variances[0])])
 
 
-def profile_gain(tree: Tree, boxes: Floats) -> float:
-    """Roughly how many visits to nodes profiles would save on each of these boxes."""
-    roots, out = np.zeros(len(boxes), np.int64), np.empty((len(boxes), 3))
-    visits = _walk(*arrays_of(tree), *NO_PROFILES, roots, boxes, out)
-    return max(visits / len(boxes) - _VISITS_WITH_PROFILES, 0)
-
-
 def arrays_of(tree: Tree) -> tuple[Rects, Ints, Ints, Floats, Floats, Floats]:
     """A tree as compiled code takes it."""
     shape = tree.shape
@@ -146,9 +139,8 @@ def _walk(
     roots: Ints,
     boxes: Floats,
     out: Floats,
-) -> int:
-    """For each box and its root, write a row as in ``Profiles.table``. Return the nodes met."""
-    visits = 0
+) -> None:
+    """For each box and its root, write a row as in ``Profiles.table``."""
     families, path = np.zeros((DEEPEST, 3)), np.empty((DEEPEST, 2), np.int64)
     for box in range(len(boxes)):
         west, south, east, north = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
@@ -160,7 +152,6 @@ def _walk(
                 error += close_family(families, depth, np.float64(variances[node]))
                 node, depth = node + 1, depth - 1
                 continue
-            visits += 1
             x0, y0 = float(rects[node, 0]), float(rects[node, 1])
             x1, y1 = float(rects[node, 2]), float(rects[node, 3])
             width = max(min(east, x1) - max(west, x0), 0.0)
@@ -193,4 +184,3 @@ def _walk(
             add_child(families, depth, np.float64(variances[node]), share)
             node += 1
         out[box, 0], out[box, 1], out[box, 2] = total, error, families[0, 1] / families[0, 0]
-    return visits

@@ -11,7 +11,7 @@ export class Tree {
     const nodes = bytes.length / Tree.bytes(1);
     const columns = Array.from({ length: COLUMNS }, (_, i) => words(bytes, i, nodes));
     const [parents, x0, y0, x1, y1] = columns;
-    const [counts, shades, variances, within_cell_variances] = columns
+    const [counts, shades, variances, withinCell] = columns
       .slice(5)
       .map((column) => new Float32Array(column.buffer));
     const firstChild = new Int32Array(nodes);
@@ -26,7 +26,7 @@ export class Tree {
       x1[node] = x1[parent] - x1[node];
       y1[node] = y1[parent] - y1[node];
     }
-    Object.assign(this, { x0, y0, x1, y1, variances, within_cell_variances, firstChild, childCount, shades });
+    Object.assign(this, { x0, y0, x1, y1, variances, withinCell, firstChild, childCount, shades });
     this.counts = Float64Array.from(counts);
     for (let node = nodes - 1; node > 0; node--) {
       this.counts[parents[node]] += this.counts[node];
@@ -45,7 +45,7 @@ export class Tree {
       const part = Math.min(covered / ((rect[2] - rect[0]) * (rect[3] - rect[1])), 1);
       if (!this.childCount[node] || part < 1e-14 || part > 1 - 1e-12) {
         count += part * this.counts[node];
-        variance += part * (1 - part) * this.within_cell_variances[node];
+        variance += part * (1 - part) * this.withinCell[node];
         return part;
       }
       let [weight, mean, square] = [0, 0, 0];

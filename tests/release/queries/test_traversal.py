@@ -27,11 +27,11 @@ def test_variances_equal_the_dense_model(random_tree, random_boxes, wraps):
     up = (np.clip(north, y0, y1) - np.clip(south, y0, y1)) / (y1 - y0)
     parts, asked = ((1 - across) * up, boxes[:, [2, 1, 0, 3]]) if wraps else (across * up, boxes)
     noise = np.sum((parts @ leaf_covariance(tree)) * parts, axis=1)
-    doubt = (parts * (1 - parts)) @ tree.within_cell_variances[tree.leaves]
+    within = (parts * (1 - parts)) @ tree.within_cell_variances[tree.leaves]
     wide = boxes[:, 0] < boxes[:, 2]
     np.testing.assert_allclose(
         box_moments(tree, np.ascontiguousarray(asked))[:, wide],
-        np.array([parts @ tree.counts[tree.leaves], noise + doubt])[:, wide],
+        np.array([parts @ tree.counts[tree.leaves], noise + within])[:, wide],
         atol=1e-8,
     )
 
