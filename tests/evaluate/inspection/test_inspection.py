@@ -8,13 +8,14 @@ import pytest
 
 from geodp.cli import main
 from geodp.domain.axes.lattice import Lattice
+from geodp.domain.axes.product import Axes
 from geodp.domain.bounds import Bounds
 from geodp.domain.job.reading import Reading
 from geodp.domain.unit import Unit
 from geodp.sources import open_source
 from geodp.sources.rows import Columns
-from geodp.trusted.census import take_census
 from geodp.trusted.scope import Scope
+from tests.inputs import take_census, views
 
 DIRTY = """Trips
 
@@ -187,7 +188,7 @@ def test_ambiguous_dates_name_the_option(inspect):
 
 
 def test_real_files_give_their_catalogued_rows_and_a_build_tallies_them(shared, inspect):
-    world = Scope(Lattice(Bounds(-180, -90, 180, 90), 2), Unit(kind="row"))
+    world = Scope(Axes(Lattice(Bounds(-180, -90, 180, 90), 2)), Unit(kind="row"))
     for entry in json.loads((shared / "data/files/catalog.json").read_text()):
         path = shared / "data/files" / entry["file"]
         named = {key: entry[key] for key in ("x", "y", "crs")}
@@ -198,7 +199,7 @@ def test_real_files_give_their_catalogued_rows_and_a_build_tallies_them(shared, 
         ]
         assert found["bounds"] == pytest.approx(entry["valid_bounds_wgs84"], abs=1e-4)
         with take_census(open_source(path, Reading(**options), Columns()), world) as census:
-            (tally,) = census.tally(1)
+            (tally,) = views(census)
             assert tally.count(np.array([[0, 0, 4, 4]], np.int32))[0] == entry["valid_rows"]
 
 
