@@ -53,11 +53,13 @@ def first_look(curator: Curator, unit: Unit) -> FirstLook:
     Units with no readable time belong to none of the declared periods, and every daily build would
     count them again. So only the last look does, which is taken when hardly anything is kept.
     """
-    for share in _SHARES:
-        last = share == _SHARES[-1]
+    sensitivity = curator.fate_sensitivity
+    shares = [share * min(sensitivity, 2) for share in _SHARES]
+    for share in shares:
+        last = share == shares[-1]
         noisy = curator.fates("first look", share, undated=last)
         fates = dict(zip(FATES, noisy.tolist(), strict=True))
-        margin = partial(curator.calibration.margin, share)
+        margin = partial(curator.calibration.margin, share, sensitivity=sensitivity)
         kept, cause = max(fates["kept"], 0), max(_CAUSES, key=fates.__getitem__)
         lost, alarm = fates[cause], margin(_FALSE_ALARM)
         if fates["ambiguous"] > alarm:
@@ -72,7 +74,7 @@ def first_look(curator: Curator, unit: Unit) -> FirstLook:
         clearly_kept = kept > (alarm if lost > alarm else margin(_FALSE_CALM))
         if clearly_kept and fates["ambiguous"] <= margin(_FALSE_SUSPICION):
             break
-    variance = np.array([curator.calibration.variance(share)])
+    variance = np.array([curator.calibration.variance(share, sensitivity)])
     return FirstLook(fates, round(margin(0.025)), (noisy[:1], variance))
 
 

@@ -56,6 +56,8 @@ class File:
         A remote file's canonical URL.
     is_discreet
         False if messages may name whatever is found, as those of ``inspect`` do.
+    exists
+        False for the stand-in that makes an empty folder zero rows, charged to that folder.
     """
 
     name: str
@@ -67,6 +69,7 @@ class File:
     codec: str | None = None
     url: str | None = None
     is_discreet: bool = True
+    exists: bool = True
 
     @property
     def suffix(self) -> str:
@@ -131,6 +134,8 @@ class File:
 
     def head(self, size: int | None) -> bytes:
         """The first bytes, or with no size all of them."""
+        if not self.exists:
+            return b""
         with self.open() as stream:
             return stream.read(size)  # type: ignore[arg-type]
 
@@ -199,6 +204,7 @@ class _Search:
         try:
             is_remote = is_url(self._pattern)
             found = list(self._remote(self._pattern) if is_remote else self._local(self._pattern))
+            found = found or self._empty_folder()
         except GeodpError as error:
             raise with_name(error, self.name) from None
         except Exception as error:  # Each remote file system has errors of its own.
@@ -216,6 +222,17 @@ class _Search:
             missing = GeodpError(f"No such file: nothing to read matches {shown}. Check the path.")
             raise with_name(missing, shown)
         return found
+
+    def _empty_folder(self) -> list[tuple[object, File]]:
+        """With a file for each person, a folder with nothing live in it is a file with no rows."""
+        folder = os.path.expanduser(local_path(self._pattern) or self._pattern)
+        if not os.path.isdir(folder):
+            return []
+        inside = (Path(path).relative_to(folder).parts for path in _walk(folder))
+        if not (self._saw_stale or all(map(is_hidden, inside))):
+            return []
+        path = os.path.join(os.path.realpath(folder), "(no files)")
+        return [(path, File(self.name, path, 0, exists=False))]
 
     def _named(self, real: str, is_typed: bool) -> str:
         if self._is_private:

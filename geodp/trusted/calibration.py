@@ -66,12 +66,12 @@ class Calibration:
             variance = sum((2 * k + 1) * math.erfc((k + 0.5) / scale / 2**0.5) for k in range(9))
         return max(variance, _LEAST_VARIANCE)
 
-    def margin(self, share: int, chance: float) -> float:
+    def margin(self, share: int, probability: float, sensitivity: int = 1) -> float:
         """A value that the noise on a count exceeds with at most this probability."""
-        scale = float(self.scale(share))
+        scale = float(self.scale(share, sensitivity))
         if self.gaussian:
-            return 0.5 - scale * NormalDist().inv_cdf(chance)
-        return -scale * math.log(chance)
+            return 0.5 - scale * NormalDist().inv_cdf(probability)
+        return -scale * math.log(probability)
 
 
 def root_above(value: Fraction | int) -> Fraction:

@@ -78,7 +78,7 @@ class Census:
         return fates
 
     def people_by_size(self, edges: Ints, norm: Norm = _ROWS) -> Ints:
-        """Entry i: the people whose ``People.sizes`` is in ``[edges[i], edges[i + 1])``.
+        """Entry i: the people whose ``PersonGroup.sizes`` is in ``[edges[i], edges[i + 1])``.
 
         ``edges`` ascend from 1, and the last entry has no upper end.
         """

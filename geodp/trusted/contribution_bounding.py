@@ -21,7 +21,7 @@ from geodp.engine.counter import block_bytes
 from geodp.engine.shuffle import NO_COLUMN
 from geodp.engine.spill import Block
 from geodp.engine.tasks import TaskContext
-from geodp.trusted.people import People, people_in
+from geodp.trusted.people import PersonGroup, people_in
 from geodp.trusted.randomness import Words
 from geodp.trusted.scan import TaskSummary
 from geodp.trusted.scope import Scope
@@ -60,7 +60,7 @@ def bound_contributions(
     return summary, blocks if bound is None else written
 
 
-def _sample(people: People, bound: ContributionBound, writer: TableWriter) -> None:
+def _sample(people: PersonGroup, bound: ContributionBound, writer: TableWriter) -> None:
     if people.scope.measure.count != "rows":
         raise ValueError("Distinct people are bounded by scaling.")
     usable, limit = people.rows[:, 0].copy(), int(bound.limit)
@@ -73,7 +73,7 @@ def _sample(people: People, bound: ContributionBound, writer: TableWriter) -> No
         writer.add_rows(records.codes[kept], _of_rows(records.values, kept))
 
 
-def _scale(people: People, bound: ContributionBound, writer: TableWriter) -> None:
+def _scale(people: PersonGroup, bound: ContributionBound, writer: TableWriter) -> None:
     norms = people.sizes(bound.norm) ** (1 / bound.norm.order)
     shrunk = np.floor(ONE * bound.limit / (np.maximum(norms, 1) * (1 + _ROUNDING)))
     weights = np.minimum(shrunk, ONE).astype(np.int64)

@@ -25,7 +25,7 @@ from geodp.trusted.calibration import Calibration
 from geodp.trusted.census import Census
 from geodp.trusted.noise import Noise
 from geodp.trusted.queryable import MapQueryable
-from geodp.trusted.scope import Region, Scope
+from geodp.trusted.scope import PointFilter, Scope
 from geodp.trusted.table import BoundedTable
 
 _PERSON_PARTS = 256
@@ -113,7 +113,7 @@ class Curator:
         self,
         axes: Axes,
         measure: Measure,
-        mask: Region | None = None,
+        mask: PointFilter | None = None,
         expected: ContributionBound | None = None,
     ) -> None:
         """Pass over the rows, at no charge. Later questions are about these axes."""
@@ -123,9 +123,19 @@ class Curator:
         parts = self._source.parts
         self._census = Census(self._running.enter_context(runner), parts, scope, expected)
 
+    @property
+    def fate_sensitivity(self) -> int:
+        """A unit moves one fate by one.
+
+        With a unit for each period, a person's rows whose time cannot be read vote together as one
+        more. Some of them may truly be in the period, and so can also move that vote to another
+        fate. They are never kept, so nothing but the fates depends on them.
+        """
+        return 3 if self._job.unit.per else 1
+
     def fates(self, stage: str, share: int, undated: bool = False) -> Ints:
-        """Noisy numbers of units by fate. A unit moves one of them by one."""
-        return self._measured(stage, share, self._census.fates(undated), 1)
+        """Noisy numbers of units by fate."""
+        return self._measured(stage, share, self._census.fates(undated), self.fate_sensitivity)
 
     def people_by_size(self, stage: str, share: int, marks: Ints, norm: Norm) -> Floats:
         """Noisy numbers of people at each mark, a size of contribution; the marks ascend from 1.

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from geodp.compiled import Kernel, jitable
 from geodp.domain.arrays import Bools, Ints
 from geodp.domain.axes.slices import periods
-from geodp.sources.values.buffers import in_full, plain, present, stored
+from geodp.sources.values.buffers import UUID_BYTES, in_full, plain, present, stored
 from geodp.trusted.randomness import Words, derived_words
 
 if TYPE_CHECKING:
@@ -25,8 +25,6 @@ Bytes = NDArray[np.uint8]
 
 LONGEST_ID = 1 << 14
 """In bytes. Longer text is no id."""
-
-UUID_BYTES = 16
 
 # What pandas, R, databases and spreadsheets write for a missing value, in any case.
 _MISSING = (b"nan", b"na", b"n/a", b"#n/a", b"<na>", b"null", b"none", b"\\n")
@@ -69,18 +67,6 @@ def canonical_ids(values: "pa.Array", key: Words) -> Ids:
     if pa.types.is_floating(kind):
         return _from_floats(values, known, key)
     return _from_text(values, known, key)
-
-
-def marked_as_bytes(values: "pa.Array") -> "pa.Array":
-    """A typed column, such that its bytes are not taken for text.
-
-    Large binary is the type in which the readers of text formats hand over their values.
-    """
-    import pyarrow as pa
-
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
-    return values.cast(pa.binary_view()) if values.type == pa.large_binary() else values
 
 
 def within_periods(ids: Ids, times: NDArray[np.datetime64], per: str) -> Ids:

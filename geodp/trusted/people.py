@@ -23,7 +23,7 @@ SPAN_ROWS = 1 << 17
 _SPAN_ROWS_PER_BLOCK = 1 << 10  # With many small blocks, larger spans mean fewer tiny reads.
 
 
-class People:
+class PersonGroup:
     """Some people, numbered from 0, with every row of theirs.
 
     Memory grows with the number of people and of their distinct entries, not with their rows.
@@ -91,7 +91,7 @@ class People:
 
 def people_in(
     blocks: list[Block], scope: Scope, secret: bytes, name: str, context: TaskContext
-) -> Iterator[People]:
+) -> Iterator[PersonGroup]:
     """The people in some buckets, a few buckets at a time.
 
     ``name`` differs between tasks, which so draw different random numbers.
@@ -101,7 +101,7 @@ def people_in(
     for span in even_groups(sizes, int(sizes.sum()) // span_rows + 1):
         new_index = partial(GroupIndex, hash_salt(secret), room)
         random = partial(_random, secret, f"{name} {span.start}")
-        people = People(take_buckets(span, blocks), scope, new_index, random, context)
+        people = PersonGroup(take_buckets(span, blocks), scope, new_index, random, context)
         room = people.index.room
         yield people
 

@@ -12,7 +12,7 @@ from geodp.domain.unit import Unit
 from geodp.engine.keyspace import KeySpace
 
 
-class Region(Protocol):
+class PointFilter(Protocol):
     """Where points may count. It can be pickled."""
 
     def contains(self, x: Floats, y: Floats) -> Bools:
@@ -26,7 +26,7 @@ class Scope:
     axes: Axes
     unit: Unit
     measure: Measure = field(default_factory=Measure)
-    mask: Region | None = None
+    mask: PointFilter | None = None
 
     @cached_property
     def space(self) -> KeySpace:

@@ -164,3 +164,11 @@ def test_a_link_does_not_escape_the_cap_on_its_folder(target, saved, tmp_path):
     Ledger().cap(capped, Budget(epsilon=0.5))
     with pytest.raises(BudgetError):
         geodp.privatize(capped, bounds=(0, 0, 9, 9), epsilon=1, unit="row")
+
+
+def test_an_empty_folder_is_zero_rows_and_is_charged(tmp_path):
+    (tmp_path / "_SUCCESS").touch()
+    with pytest.warns(UserWarning, match="Too few"):
+        geodp.privatize(tmp_path, bounds=(0, 0, 1, 1), epsilon=1, user="id", depth=1)
+    (account,) = Ledger().accounts(str(tmp_path))
+    assert "ε = 1" in str(account)

@@ -36,7 +36,7 @@ _VISITOR = Row("9001", _WEST, _SOUTH)
 _NOWHERE = _VISITOR._replace(lon=None, lat=None)
 
 
-class Pair(NamedTuple):
+class NeighbourPair(NamedTuple):
     """Two inputs to one job.
 
     Attributes
@@ -59,7 +59,7 @@ class Pair(NamedTuple):
     may_stop: bool = False
 
 
-def mechanism_pairs(setting: Mapping[str, Any]) -> Iterator[Pair]:
+def mechanism_pairs(setting: Mapping[str, Any]) -> Iterator[NeighbourPair]:
     """Neighbours for the setting's unit, placed where they move a map most, and strangers."""
     crowd, by_person = _crowd(), "user" in setting
     replaced = [Row("9000", 10.009, 50.002)] * 9 if "neighbours" in setting else []
@@ -75,37 +75,39 @@ def mechanism_pairs(setting: Mapping[str, Any]) -> Iterator[Pair]:
         visitors["a heavy person"] = _spelled("9001", "9001.0", " 9001")
         visitors["a person who roams"] = _roaming("2024-03-01", days=1)
     for name, rows in visitors.items():
-        yield Pair(name, setting, replaced + crowd, rows + crowd)
+        yield NeighbourPair(name, setting, replaced + crowd, rows + crowd)
     # An exact value that steers a build through rounding seldom shows between neighbours.
-    yield Pair("nobody at all", setting, replaced + crowd, [], math.inf)
+    yield NeighbourPair("nobody at all", setting, replaced + crowd, [], math.inf)
     others = [Row(str(n), _WEST + n % 41 / 4100, _SOUTH + n % 37 / 3700) for n in range(1500)]
-    yield Pair("other people", setting, replaced + crowd, others, math.inf)
+    yield NeighbourPair("other people", setting, replaced + crowd, others, math.inf)
     alone = [_VISITOR] * (1 + 8 * by_person)
-    yield Pair("the empty data set", setting, replaced, alone, may_stop=True)
+    yield NeighbourPair("the empty data set", setting, replaced, alone, may_stop=True)
 
 
-def format_pairs() -> Iterator[Pair]:
+def format_pairs() -> Iterator[NeighbourPair]:
     """Neighbours that are hard to read, each under the job that it could upset."""
     crowd = _commuters()
     for name, setting, rows, *rest in [*_odd_people(), *_odd_values(), *_other_days()]:
-        yield Pair(name, setting, crowd, rows + crowd, *rest)
+        yield NeighbourPair(name, setting, crowd, rows + crowd, *rest)
     blank = [row._replace(kind=None) for row in crowd]
     sole = [_VISITOR, _VISITOR, *blank]  # Here and below, the visitor has one row in each file.
-    yield Pair("the only category", SETTINGS["slices"], blank, sole, may_stop=True)
+    yield NeighbourPair("the only category", SETTINGS["slices"], blank, sole, may_stop=True)
     for name, row, needs in [
         ("one row", _VISITOR, None),
         ("a null geometry", _NOWHERE, None),
         ("a short row", _VISITOR._replace(form="short"), "short"),
         ("a line", _VISITOR._replace(form="line"), "line"),
     ]:
-        yield Pair(f"empty files against {name}", _PERSON, [], [row, row], 1, needs, may_stop=True)
+        yield NeighbourPair(
+            f"empty files against {name}", _PERSON, [], [row, row], 1, needs, may_stop=True
+        )
 
 
-def stale_pairs() -> Iterator[Pair]:
+def stale_pairs() -> Iterator[NeighbourPair]:
     """Neighbours for tables that keep old versions of their files."""
     crowd, deleted = _commuters(), [_VISITOR._replace(form="deleted")]
-    yield Pair("a deleted row", SETTINGS["row"], crowd, deleted + crowd, 0)
-    yield Pair("a row in two versions", SETTINGS["row"], crowd, [_VISITOR, *crowd])
+    yield NeighbourPair("a deleted row", SETTINGS["row"], crowd, deleted + crowd, 0)
+    yield NeighbourPair("a row in two versions", SETTINGS["row"], crowd, [_VISITOR, *crowd])
 
 
 def _odd_people() -> Iterator[tuple[Any, ...]]:
@@ -135,6 +137,9 @@ def _odd_values() -> Iterator[tuple[Any, ...]]:
     yield "a line", _PERSON, [_VISITOR._replace(form="line")], 1, "line"
     yield "an ambiguous date", _DAILY, [_VISITOR._replace(time="01/03/2024 12:00")]
     yield "an unreadable date", _DAILY, [_VISITOR._replace(time="soon")]
+    for name, time in ("an ambiguous", "01/03/2024 12:00"), ("an unreadable", "soon"):
+        rows = [*[_VISITOR] * 3, _VISITOR._replace(time=time)]
+        yield f"a day with {name} date among others", SETTINGS["person-day"], rows
     yield "a count of 1,000", SETTINGS["counted"], [_VISITOR._replace(people="1,000")], 1000
 
 

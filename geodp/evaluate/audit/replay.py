@@ -25,7 +25,7 @@ from geodp.domain.errors import GeodpError, MisreadError
 from geodp.domain.job import Job
 from geodp.evaluate.audit import neighbours
 from geodp.evaluate.audit.formats import FORMATS, Format, Rows
-from geodp.evaluate.audit.neighbours import BOUNDS, BUDGETS, SETTINGS, Pair
+from geodp.evaluate.audit.neighbours import BOUNDS, BUDGETS, SETTINGS, NeighbourPair
 from geodp.evaluate.audit.tape import Call, Diverged, Tape, privacy_loss
 
 _COLUMN_OPTIONS = ("user", "time", "count_column", "slice_by")
@@ -98,7 +98,10 @@ def format_audit(name: str = "csv") -> Replay:
 
 
 def _replay(
-    pairs: Iterable[Pair], format_: Format, options: Mapping[str, Any], exports: Sequence[str] = ()
+    pairs: Iterable[NeighbourPair],
+    format_: Format,
+    options: Mapping[str, Any],
+    exports: Sequence[str] = (),
 ) -> Replay:
     gaussian, promise = "mu" in options, options.get("mu") or options["epsilon"]
     losses, faults, recorded, refusal = [0.0], [], {}, None

@@ -13,9 +13,8 @@ import pyarrow as pa
 from geodp.domain.errors import GeodpError
 from geodp.sources.formats.parquet import check_scalar_columns, declared_geometry, typed_batch
 from geodp.sources.table import BATCH_ROWS, PIECE_ROWS, Batch, Piece, Selection, Table
-from geodp.sources.values.buffers import in_full
+from geodp.sources.values.buffers import UUID_BYTES, in_full, marked_as_bytes
 from geodp.sources.values.cells import column_paths, from_numpy, spelled
-from geodp.trusted.ids import UUID_BYTES, marked_as_bytes
 
 NAME = "The input"
 _POINT = 0

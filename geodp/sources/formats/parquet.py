@@ -15,8 +15,8 @@ from geodp.domain.errors import GeodpError
 from geodp.sources.files import File
 from geodp.sources.layout import OPTIONS, not_points
 from geodp.sources.table import BATCH_ROWS, PIECE_ROWS, Batch, Piece, Selection, Table
+from geodp.sources.values.buffers import marked_as_bytes
 from geodp.sources.values.cells import column_at, column_paths
-from geodp.trusted.ids import marked_as_bytes
 
 _MOST_SHARES = min(os.cpu_count() or 1, 4)
 _BUFFER_BYTES = 1 << 20

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
+UUID_BYTES = 16
+
 _MOST_DIGITS = 400
 """More than any float or Arrow decimal has."""
 
@@ -98,3 +100,15 @@ def looked_up(values: "pa.Array", find: Callable[[object], int]) -> Ints:
     found = [find(value) for value in encoded.dictionary.to_pylist()]
     indices = stored(encoded.indices, np.int32)
     return np.where(present(encoded), np.array([*found, -1]).take(indices, mode="clip"), -1)
+
+
+def marked_as_bytes(values: "pa.Array") -> "pa.Array":
+    """A typed column, such that its bytes are not taken for text.
+
+    Large binary is the type in which the readers of text formats hand over their values.
+    """
+    import pyarrow as pa
+
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    return values.cast(pa.binary_view()) if values.type == pa.large_binary() else values

@@ -37,7 +37,7 @@ _CURVE_ERROR = 2.0**-23
 _PRODUCT_ERROR = 2.0**-50
 
 
-class Precision(NamedTuple):
+class TilingSizes(NamedTuple):
     """Sizes that affect speed only. Tests shrink them to force the rare paths.
 
     A tile is ``2**-column_bits`` wide and ``1 / rows`` high; ``2**tile_bits`` must be enough.
@@ -50,11 +50,11 @@ class Precision(NamedTuple):
     point_bits: int = 42
 
 
-FAST = Precision()
+FAST = TilingSizes()
 
 
 def rounded_gaussian(
-    sigma: Fraction, size: int, entropy: Entropy, precision: Precision = FAST
+    sigma: Fraction, size: int, entropy: Entropy, precision: TilingSizes = FAST
 ) -> Ints:
     """``size`` int64 samples of a normal variable of deviation ``sigma``, rounded to nearest."""
     tiling = _tiling(precision)
@@ -84,7 +84,7 @@ def _curve(x: Floats) -> Floats:
 class _Tiling:
     """The tiles, numbered: those wholly under f, the other rectangles, the tail, then spares."""
 
-    def __init__(self, precision: Precision) -> None:
+    def __init__(self, precision: TilingSizes) -> None:
         self.precision = precision
         per_unit, rows = 1 << precision.column_bits, precision.rows
         # The staircase's first step is 1 wide and holds half a tile's area. It starts where f is

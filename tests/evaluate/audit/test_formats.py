@@ -17,9 +17,9 @@ from geodp.sources import opening as formats
 from geodp.sources import versioned
 from geodp.sources.formats import geojson
 from geodp.sources.layout import Layout
-from geodp.trusted import census as take_census
-from geodp.trusted import keys as places
-from geodp.trusted import scan
+from geodp.trusted import keys, scan
+from geodp.trusted.census import Census
+from geodp.trusted.curator import Curator
 
 STALE = [name for name, format_ in FORMATS.items() if "deleted" in format_.holds]
 
@@ -60,19 +60,20 @@ def test_ids_taken_from_shifted_rows(plant, name):
 
 
 def test_other_days_counted_as_outside(monkeypatch):
-    monkeypatch.setattr(places, "_mark_other_periods", lambda *_: None)
+    monkeypatch.setattr(keys, "_mark_other_periods", lambda *_: None)
     faults = reported("parquet")
     assert "reach the curator" in faults["other days"]
     assert "reach the curator" in faults["other days, per row"]
 
 
 def test_private_bounds_that_ignore_the_declared_day(plant):
-    def all_days(scope, *args, **named):
-        made = scope(*args, **named)
-        return replace(made, slices=None) if made.pooled else made
-
-    plant(pipeline, "Scope", all_days)
+    plant(pipeline, "find_bounds", lambda find, curator, slices: find(curator, None))
     assert list(reported("parquet")) == ["other days, with private bounds"]
+
+
+def test_undated_rows_that_vote_for_free(monkeypatch):
+    monkeypatch.setattr(Curator, "fate_sensitivity", 1)
+    assert "privacy loss" in reported("csv")["a day with an ambiguous date among others"]
 
 
 def refusing(condition):
@@ -129,10 +130,11 @@ def test_a_warning_that_names_a_persons_file(plant):
 def test_rows_with_no_id_counted_by_the_first_look(plant):
     def with_idless(fates, census, *rest):
         counts = fates(census, *rest)
-        counts[1] += census._rows_without_id
+        counts[1] += census.idless
         return counts
 
-    plant(take_census.ExactCensus, "fates", with_idless)
+    plant(Census, "_show_uncounted", lambda _, census, rows: setattr(census, "idless", rows))
+    plant(Census, "fates", with_idless)
     faults = reported("csv")
     assert {"many short rows", "many long rows", "many rows with no id"} <= faults.keys()
 

@@ -20,15 +20,15 @@ from geodp.evaluate.audit import (
 from geodp.geometry.partition import Partition
 from geodp.mechanisms.base import Mechanism, for_least_squares
 from geodp.mechanisms.trees import privtree
-from geodp.trusted import census as take_census
-from geodp.trusted import contribution_bounding as limit
-from geodp.trusted import ids
+from geodp.trusted import contribution_bounding, curator, ids, people
 from geodp.trusted import noise as gates
 from geodp.trusted.accountant import Accountant
 from geodp.trusted.calibration import Calibration
+from geodp.trusted.census import Census
 from geodp.trusted.meter import Meter
 from geodp.trusted.noise_reduction import NoiseReduction
 from geodp.trusted.queryable import ROOT, MapQueryable
+from geodp.trusted.table import BoundedTable
 
 
 def caught(symptom, mechanism="uniform-grid", setting="row", noise="laplace"):
@@ -64,7 +64,7 @@ def test_a_fixed_seed(plant):
 
 def test_the_true_total_used_for_sizing(plant):
     def true_total(_, queryable):
-        return 1.0 + queryable._tally.count(queryable.lattice.whole)[0]
+        return 1.0 + queryable._exact.count(queryable.lattice.whole)[0]
 
     plant(MapQueryable, "noisy_total", true_total)
     assert caught("differs")
@@ -72,7 +72,7 @@ def test_the_true_total_used_for_sizing(plant):
 
 def test_stopping_at_empty_nodes(plant):
     def split_if_occupied(split, queryable, cells, *shape):
-        occupied = queryable._tally.count(queryable.rects[cells]) > 0
+        occupied = queryable._exact.count(queryable.rects[cells]) > 0
         return split(queryable, np.asarray(cells)[occupied], *shape)
 
     plant(MapQueryable, "split", split_if_occupied)
@@ -93,7 +93,7 @@ def test_privtree_without_its_floor(monkeypatch):
         scale = queryable.calibration.scale(share, Fraction(7, 3))
         cells, bias = ROOT, math.ceil(scale * math.log(4))
         for depth in range(queryable.lattice.depth):
-            scores = queryable._tally.count(queryable.rects[cells]) - depth * bias
+            scores = queryable._exact.count(queryable.rects[cells]) - depth * bias
             cells = queryable.split(cells[queryable._noise.positive(scores, scale)], 2, 2).cells
 
     monkeypatch.setattr(privtree, "grow_privtree", grow)
@@ -126,48 +126,43 @@ def test_overlapping_cells_charged_as_disjoint(monkeypatch):
 
 
 def test_noise_sized_for_one_point_per_person(plant):
-    def one_point(queryables, accountant, stage, share, tallies, lattice, max_points, *rest):
-        return queryables(accountant, stage, share, tallies, lattice, 1, *rest)
-
-    plant(Accountant, "curators", one_point)
+    plant(BoundedTable, "sensitivity", lambda *_: Fraction(1))
     assert caught("privacy loss", setting="person")
 
 
 def test_replacing_a_person_priced_as_adding_one(plant):
-    def same_price(init, accountant, budget, unit, noise):
-        init(accountant, budget, replace(unit, neighbours="add-remove"), noise)
+    def same_price(init, accountant, job, *rest):
+        protection = replace(job.protection, neighbours="add-remove")
+        init(accountant, replace(job, protection=protection), *rest)
 
     plant(Accountant, "__init__", same_price)
     assert caught("privacy loss", setting="replace-one")
 
 
 def test_a_limit_per_partition_only(plant, monkeypatch):
-    class Sum:
-        def __init__(self, tallies):
-            self.count = lambda rects: sum(tally.count(rects) for tally in tallies)
-
-    def remember(init, census, runner, parts, scope):
-        init(census, runner, parts, scope)
-        census.each = [object.__new__(take_census.ExactCensus) for _ in parts]
+    def remember(init, census, runner, parts, *rest):
+        init(census, runner, parts, *rest)
+        census.each = [object.__new__(Census) for _ in parts]
         for each, part in zip(census.each, parts, strict=True):
-            init(each, runner, [part], scope)
+            init(each, runner, [part], *rest)
 
-    def by_partition(tally, census, limit):
-        return [Sum([tally(each, limit)[0] for each in census.each])]
+    def by_partition(table, census, bound):
+        written = [done for each in census.each for done in each._written[bound]]
+        return BoundedTable(census._runner, written, census._scope, bound)
 
     monkeypatch.setattr("geodp.sources.PIECE_ROWS", 1)  # A part for each file.
-    plant(take_census.ExactCensus, "__init__", remember)
-    plant(take_census.ExactCensus, "tally", by_partition)
+    plant(Census, "__init__", remember)
+    plant(Census, "table", by_partition)
     assert caught("a heavy person: the privacy loss", setting="person")
 
 
 def test_a_first_stage_that_counts_rows_instead_of_people(plant):
     def rows(fates, census, undated):
         counts = fates(census)
-        counts[0] = census.people_by_rows(np.arange(1, 100)) @ np.arange(1, 100)
+        counts[0] = census.people_by_size(np.arange(1, 100)) @ np.arange(1, 100)
         return counts
 
-    plant(take_census.ExactCensus, "fates", rows)
+    plant(Census, "fates", rows)
     assert caught("privacy loss", setting="person")
 
 
@@ -179,14 +174,14 @@ def test_an_exact_count_in_a_log(plant, tell):
         tell(f"dropped {fates(census)[1]} rows")
         return fates(census)
 
-    plant(take_census.ExactCensus, "fates", chatty)
+    plant(Census, "fates", chatty)
     assert caught("NaN: the log differs")
 
 
 def test_an_exact_count_in_the_manifest(plant):
-    def exact_outside(first_look, accountant, census, unit):
-        look = first_look(accountant, census, unit)
-        return look._replace(fates=look.fates | {"outside": int(census.fates()[2])})
+    def exact_outside(first_look, curator, unit):
+        look = first_look(curator, unit)
+        return look._replace(fates=look.fates | {"outside": int(curator._census.fates()[2])})
 
     plant(pipeline, "first_look", exact_outside)
     assert caught("an outlier: the release differs")
@@ -199,7 +194,7 @@ def test_an_error_that_quotes_a_row(plant):
                 raise geodp.GeodpError(f"Too many fields in {line}")
         return open_source(folder, *rest)
 
-    plant(pipeline, "open_source", fussy)
+    plant(curator, "open_source", fussy)
     assert caught("a ragged row")
 
 
@@ -208,7 +203,7 @@ def test_a_ragged_row_that_costs_the_rest_of_its_file(plant):
         whole = [path for path in folder.iterdir() if ",tall,1000" not in path.read_text()]
         return open_source(whole, *rest)
 
-    plant(pipeline, "open_source", sniffing)
+    plant(curator, "open_source", sniffing)
     assert caught("a ragged row")
 
 
@@ -222,8 +217,10 @@ def test_the_size_of_the_input_in_an_export(plant):
     assert caught(".csv export differs")
 
 
-def test_noise_drawn_before_the_charge(monkeypatch):
-    monkeypatch.setattr(pipeline._Account, "pay", lambda account: None)
+def test_noise_drawn_before_the_charge(plant):
+    plant(
+        Accountant, "__init__", lambda init, self, job, ledger, *rest: init(self, job, None, *rest)
+    )
     assert caught("before the ledger is charged")
 
 
@@ -282,5 +279,5 @@ def test_picks_steered_by_the_number_of_people(plant, stage, steered):
         *settings, words, result = rest
         return draw(rows, *settings, steered(words, len(rows)), result)
 
-    plant(limit, stage, steer)
+    plant(contribution_bounding if stage == "_pick" else people, stage, steer)
     assert not picks_are_independent()

@@ -6,11 +6,11 @@ import pytest
 from scipy import stats
 
 from geodp.trusted.sampling import gaussian
-from geodp.trusted.sampling.gaussian import FAST, Precision, rounded_gaussian
+from geodp.trusted.sampling.gaussian import FAST, TilingSizes, rounded_gaussian
 
 # One point in eight is in the tail, and one bit at a time leaves nearly every decision tied.
-COARSE = Precision(column_bits=0, rows=2, tile_bits=3, point_bits=1)
-ROUGH = Precision(column_bits=2, rows=8, tile_bits=6, point_bits=4)
+COARSE = TilingSizes(column_bits=0, rows=2, tile_bits=3, point_bits=1)
+ROUGH = TilingSizes(column_bits=2, rows=8, tile_bits=6, point_bits=4)
 
 
 def fit(samples, sigma):
