@@ -16,16 +16,16 @@ def round_up(value: float, digits: int = 5) -> str:
     return f"{float(rounded):.{max(digits, 10)}g}"
 
 
-def percent(chance: float) -> str:
-    """A chance to the nearest percent, with more digits where that would hide a change.
+def percent(probability: float) -> str:
+    """A probability to the nearest percent, with more digits where that would hide a change.
 
     Examples
     --------
     >>> percent(0.232), percent(0.1004), percent(0.0027), percent(0.9996)
     ('23%', '10.04%', '0.27%', '99.96%')
     """
-    if chance > 0.9999:
+    if probability > 0.9999:
         return "100%"
-    if 0.105 <= chance <= 0.49 or 0.55 <= chance <= 0.99:
-        return f"{chance:.0%}"
-    return f"{math.ceil(round(chance * 1e4, 6)) / 100:g}%"
+    if 0.105 <= probability <= 0.49 or 0.55 <= probability <= 0.99:
+        return f"{probability:.0%}"
+    return f"{math.ceil(round(probability * 1e4, 6)) / 100:g}%"

@@ -92,9 +92,9 @@ class PublicInputs:
         elif self._prior:
             self._missed("--prior")
         if self.mask:
-            from geodp.inference.masking import Stencil
+            from geodp.inference.masking import MaskedCells
 
-            stencil = Stencil(self.mask, lattice)
+            stencil = MaskedCells(self.mask, lattice)
             for option in stencil.misses():
                 self._missed(option)
             stencil.check(min(max(max_cells // 8, _LEAST_SPARE), hints.cell_limit // 8))

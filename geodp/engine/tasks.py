@@ -27,10 +27,10 @@ class TaskContext:
 
 @dataclass(frozen=True, repr=False)
 class Task:
-    """A call ``run(desk, *inputs)``, with one input for each of ``needs``.
+    """A call ``run(context, *inputs)``, with one input for each of ``needs``.
 
     A need is a dask Delayed, or what a runner's ``select`` or ``share`` gave. ``steps`` is what
-    the task will report to ``Desk.advance`` in all.
+    the task will report to ``TaskContext.advance`` in all.
     """
 
     run: Callable[..., Any]

@@ -16,7 +16,7 @@ _LEAST_WHOLE = 0.25
 """The share of the open area that must lie in cells which no outline cuts."""
 
 
-class Stencil:
+class MaskedCells:
     """A mask on a lattice."""
 
     def __init__(self, mask: Mask, lattice: Lattice) -> None:

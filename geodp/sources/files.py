@@ -225,11 +225,14 @@ class _Search:
 
     def _empty_folder(self) -> list[tuple[object, File]]:
         """With a file for each person, a folder with nothing live in it is a file with no rows."""
-        folder = os.path.expanduser(local_path(self._pattern) or self._pattern)
-        if not os.path.isdir(folder):
+        typed = local_path(self._pattern) if is_url(self._pattern) else self._pattern
+        if typed is None or not os.path.isdir(folder := os.path.expanduser(typed)):
             return []
-        inside = (Path(path).relative_to(folder).parts for path in _walk(folder))
-        if not (self._saw_stale or all(map(is_hidden, inside))):
+        paths = [Path(path) for path in _walk(folder)]
+        is_empty = self._saw_stale or all(is_hidden(p.relative_to(folder).parts) for p in paths)
+        if not is_empty or any(
+            "_temporary" in path.parts for path in paths
+        ):  # Still being written.
             return []
         path = os.path.join(os.path.realpath(folder), "(no files)")
         return [(path, File(self.name, path, 0, exists=False))]

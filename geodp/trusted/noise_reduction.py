@@ -1,4 +1,4 @@
-"""Counts that can be looked at again, more closely, for the difference in price."""
+"""Counts that can be measured again, more closely, for the difference in price."""
 
 import numpy as np
 
@@ -10,16 +10,16 @@ from geodp.trusted.queryable import MapQueryable
 class NoiseReduction:
     """Noisy counts of leaves, bought in whole steps of ``step`` shares.
 
-    After looks of 3 and then 5 steps, a count is as accurate as one look of 8 steps.
+    Measured for 3 steps and then 5, a count is as accurate as if measured once for 8.
 
-    Privacy with Laplace noise: each answer about a cell is the next one plus noise that depends
-    on nothing else (see ``reduced_laplace``). So the chance of a cell's answers is the chance of
-    its last, times factors that do not involve its count. The last is a discrete Laplace count
-    for all the steps charged to the cell. Which look comes next follows from earlier answers,
-    so it is the same on both sides of any comparison of one outcome's chances, and a point loses
-    at most the steps charged along its path.
+    Privacy with Laplace noise: each answer about a cell is the next one plus noise that depends on
+    nothing else (see ``reduced_laplace``). So the probability of a cell's answers is the
+    probability of its last, times factors that do not involve its count. The last is a discrete
+    Laplace count for all the steps charged to the cell. Which measurement comes next follows from
+    earlier answers, so it is the same on both sides of any comparison of one outcome's
+    probabilitys, and a point loses at most the steps charged along its path.
 
-    Gaussian noise needs no such coupling. Each look is an ordinary measurement, and their
+    Gaussian noise needs no such coupling. Each measurement is an ordinary one, and their
     weighted mean already has the accuracy of their summed shares.
     """
 

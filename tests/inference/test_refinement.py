@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 from geodp.geometry.mask import Mask
-from geodp.inference.masking import Stencil
+from geodp.inference.masking import MaskedCells
 from geodp.inference.prior import Prior
 from geodp.inference.refinement import Refinement
 from geodp.release.queries.traversal import box_moments
@@ -25,7 +25,7 @@ def test_even_pieces_keep_the_counts_and_the_variances_of_old_cells(random_tree,
 
 def test_a_mask_moves_mass_only_nearby(random_tree, release_of, dense):
     tree, site = random_tree(aligned=True), shapely.Point(8, 8).buffer(5)
-    stencil = Stencil(Mask.read("EPSG:27700", None, site, None), release_of(tree).lattice)
+    stencil = MaskedCells(Mask.read("EPSG:27700", None, site, None), release_of(tree).lattice)
     before, after = dense(tree), dense(stencil.applied(tree, 9999))
     rows, columns = np.indices(before.shape)
     touched = shapely.area(

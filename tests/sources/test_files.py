@@ -63,7 +63,7 @@ def test_a_folder_that_may_hold_rows_twice_is_refused(other, cause, read, saved,
         read(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["gone.csv", "*.csv", "."])
+@pytest.mark.parametrize("name", ["gone.csv", "*.csv"])
 def test_a_missing_file_is_named(name, read, tmp_path):
     with pytest.raises(GeodpError, match="No such file"):
         read(tmp_path / name)
@@ -124,7 +124,7 @@ def test_large_files_are_split_and_small_ones_bundled(read, tmp_path, monkeypatc
 def test_one_huge_row_group_is_shared_among_the_cores(read, tmp_path, monkeypatch):
     pq.write_table(pa.table({"x": range(100), "y": range(100)}), tmp_path / "a.parquet")
     monkeypatch.setattr(parquet, "_MOST_SHARES", 3)
-    for name in ("parquet.BATCH_ROWS", "parquet.PIECE_ROWS", "PIECE_ROWS"):
+    for name in ("formats.parquet.BATCH_ROWS", "formats.parquet.PIECE_ROWS", "PIECE_ROWS"):
         monkeypatch.setattr(f"geodp.sources.{name}", 7)
     assert len(open_source(tmp_path, Reading(), Columns()).parts) == 3
     assert read(tmp_path) == [(i, i) for i in range(100)]

@@ -78,8 +78,8 @@ class Tape(Noise):
         self, answer: Ints, exact: Ints, scale: Any, more: Ints, had: Ints, last: Ints
     ) -> None:
         """A look is charged its added steps only, so it must continue a real one, and once."""
-        looks = np.c_[exact, had, last, had + more, answer].tolist()
-        for count, steps, old, all_steps, new in looks:
+        refinements = np.c_[exact, had, last, had + more, answer].tolist()
+        for count, steps, old, all_steps, new in refinements:
             if steps:
                 if not self._looks[scale, count, steps, old]:
                     raise Diverged("a repeated look does not continue an earlier one")

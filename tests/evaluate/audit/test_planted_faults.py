@@ -245,7 +245,7 @@ def test_repeated_looks_that_start_afresh(plant):
         finally:
             tape.sharpen = sharpen
 
-    plant(NoiseReduction, "look", afresh)
+    plant(NoiseReduction, "measure", afresh)
     assert caught("privacy loss", "auto")
 
 
@@ -254,7 +254,7 @@ def test_repeated_looks_that_forget_the_last_answer(plant):
         looks._answers[:] = 0
         return look(looks, cells, steps)
 
-    plant(NoiseReduction, "look", forgetful)
+    plant(NoiseReduction, "measure", forgetful)
     assert caught("does not continue", "auto")
 
 
