@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from geodp.accounting.belief import belief_after
 from geodp.accounting.conversions import gaussian_epsilon, gaussian_mu
+from geodp.accounting.estimand import counted_words
 from geodp.accounting.rounding import percent, round_up
 from geodp.domain.budget import Budget
 from geodp.domain.unit import Unit
@@ -33,6 +34,7 @@ def plain_words(manifest: "Manifest") -> str:
         weakness(budget),
         belief_words(budget, _secret(unit)),
         _caveat(unit),
+        counted_words(manifest),
     ]
     return " ".join(filter(None, sentences))
 
@@ -138,12 +140,12 @@ def _before(manifest: "Manifest") -> list[str]:
 def _after(manifest: "Manifest") -> list[str]:
     scaling = "Counts are of the points kept under the limit, not of all rows."
     if manifest.rescaled:
-        scaling = "Counts were scaled up by the noisy share kept, to estimate all rows."
+        scaling = "Counts were scaled up by the noisy share kept."
     return [
         "The noisy measurements were combined into one consistent map. Counts are estimates and "
         "need not be whole numbers. A small one may be noise alone, and a zero does not show "
         "that nobody was there.",
-        scaling * (manifest.unit.kind == "person"),
+        f"{scaling} {counted_words(manifest)}".strip() * (manifest.unit.kind == "person"),
         "Intervals allow for the noise and for where points lie within a cell."
         + " They also allow for the sampling and scaling, if dropped rows lie where kept ones do."
         * manifest.rescaled,

@@ -34,9 +34,12 @@ class ChosenLimit:
     kept: float | None = None
     dropped: float = 0.0
     dropped_variance: float = 0.0
+    counted_rows: int = 1
 
     def applied(self, release: DensityMap, kept_only: bool) -> DensityMap:
         """Record the share of rows kept and, unless ``kept_only``, scale up to all rows."""
+        if release.manifest.unit.kind == "person":
+            release.manifest = replace(release.manifest, counted_rows=self.max_points)
         if self.kept is None:
             return release
         # The map's own total cancels its noise in the product, unless it is implausibly low.
@@ -46,6 +49,7 @@ class ChosenLimit:
         if kept_only:
             return DensityMap(manifest, release.trees, release.measurements)
         manifest = replace(manifest, rescaled=True, scale_error=self.dropped_variance**0.5 / rows)
+        manifest = replace(manifest, counted_rows=self.counted_rows)
         trees = [tree.scaled(rows / kept) for tree in release.trees]
         return DensityMap(manifest, trees, release.measurements)
 
@@ -71,7 +75,8 @@ def choose_limit(curator: Curator, people: int, protection: Protection) -> Chose
         histogram.limits, key=lambda k: _error(curator, histogram, kept_only, k, 0)
     )
     variance = histogram.dropped_variance(limit, histogram.variance)
-    return ChosenLimit(limit, histogram.kept(limit), histogram.dropped(limit), variance)
+    counted = max(limit, 2 * histogram.limits[-1])
+    return ChosenLimit(limit, histogram.kept(limit), histogram.dropped(limit), variance, counted)
 
 
 def _histogram(curator: Curator, share: int, marks: Ints) -> ContributionHistogram:

@@ -5,6 +5,7 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from geodp.accounting.estimand import counted_words
 from geodp.domain.errors import GeodpError
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def summary(release: "Release") -> str:
         "Slices": ", ".join(manifest.slices),
         "First look": f"{manifest.unit.plural}: {fates} (noisy, each ± {manifest.fates_margin:,})",
         "Total": f"about {max(release.total, 0):,.0f} points (noisy)",
+        "Counted": counted_words(manifest),
     }
     return "\n".join(f"{name:<12}{text}" for name, text in lines.items() if text)
 
@@ -68,7 +70,7 @@ def _limit(release: "Release") -> str:
     limit = f"at most {manifest.max_points:,} point{'s' * (manifest.max_points > 1)} each"
     if manifest.kept_share is None:
         return f"{limit}; counts are of kept rows only (too few people to tell their share)"
-    counts = "rescaled to estimate all rows" if manifest.rescaled else "of those only"
+    counts = "rescaled for the rest" if manifest.rescaled else "of those only"
     return f"{limit}, which keeps about {manifest.kept_share:.0%} of rows; counts are {counts}"
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from geodp.accounting.estimand import counted_fields, counted_words
 from geodp.api.query import Query
 from geodp.atomic import check_writable, output_path
 from geodp.cli.info import bounds_words
@@ -64,10 +65,15 @@ def query(
         return
     answers = asked.answers(selection)
     _warn_if_outside(selection, answers["count"], answers["high"])
+    if words := counted_words(selection.manifest):
+        log.warning("Note: %s", words)
     if output is not None:
         _write(selection, answers, output, overwrite)
     if json or output is None:
-        _print_many(answers.drop(columns=answers.geometry.name), json)
+        table = answers.drop(columns=answers.geometry.name)
+        if json and (rows := selection.manifest.counted_rows) and "counted_rows" not in table:
+            table["counted_rows"] = rows
+        _print_many(table, json)
 
 
 def _write(release: "Release", answers: "pandas.DataFrame", output: Path, overwrite: bool) -> None:
@@ -81,10 +87,12 @@ def _write(release: "Release", answers: "pandas.DataFrame", output: Path, overwr
 def _print_one(release: "Release", asked: Query, json: bool) -> None:
     answer = asked.estimate(release)
     if json:
-        print(json_module.dumps(answer))
+        print(json_module.dumps(answer | counted_fields(release.manifest)))
     else:
         count, low, high = map(_shown, answer.values())
         print(f"About {count} points ({asked.level * 100:g}% interval: {low} to {high})")
+        if words := counted_words(release.manifest):
+            print(words)
     _warn_if_outside(release, [answer["count"]], [answer["high"]])
     box, bounds = asked.bbox, release.lattice.bounds
     if box and box.west > box.east and 0 <= bounds.east - bounds.west < 180:

@@ -31,6 +31,9 @@ class Manifest:
         Noisy numbers of privacy units by fate, and the 95% margin of each.
     max_points
         The most points that one unit contributes.
+    counted_rows
+        Counts and intervals take in up to this many rows of each person; None for all. Each of the
+        n rows of someone with more counts as ``counted_rows / n``.
     kept_share
         For people: a noisy estimate of the share of usable rows kept under that limit; None
         if there were too few people to tell.
@@ -52,6 +55,7 @@ class Manifest:
     fates: dict[str, int] = field(default_factory=dict)
     fates_margin: int = 0
     max_points: int = 1
+    counted_rows: int | None = None
     kept_share: float | None = None
     rescaled: bool = False
     scale_error: float = 0.0
@@ -73,4 +77,6 @@ class Manifest:
             "slices": tuple(stored.get("slices", ())),
             "public_inputs": tuple(stored.get("public_inputs", ())),
         }
+        if parts["unit"].kind == "person" and not stored.get("rescaled"):
+            parts["counted_rows"] = stored.get("counted_rows", stored.get("max_points", 1))
         return cls(**stored | parts)

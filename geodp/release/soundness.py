@@ -33,6 +33,7 @@ def check_manifest(manifest: Manifest, nodes: Any) -> None:
     _require(len(set(manifest.slices)) == len(manifest.slices))
     _require(tuple(manifest.fates) in (FATES, FATES[:-1]))
     _require(manifest.kept_share is None or 1e-30 < manifest.kept_share <= 1)
+    _require(manifest.counted_rows is None or manifest.counted_rows >= 1)
     _require(0 <= manifest.scale_error < 1e30)
     unit = manifest.unit
     _require(unit.kind in KINDS and unit.per in (None, *PERIODS) and unit.neighbours in NEIGHBOURS)

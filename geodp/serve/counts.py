@@ -1,11 +1,13 @@
 """The endpoints that count."""
 
+import operator
 from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from geodp.accounting.estimand import counted_fields
 from geodp.domain.bounds import parse_bounds
 from geodp.geometry.regions import MAX_RADIUS
 from geodp.serve.geojson import Area, Coordinate, FeatureCollection, regions
@@ -43,7 +45,16 @@ class Boxes(BaseModel):
     )
 
 
-class Estimate(BaseModel):
+class Counted(BaseModel):
+    """What is counted. Left out if every row is."""
+
+    counted_rows: int | None = Field(
+        None, description="The most rows of one person that count.", exclude_if=operator.not_
+    )
+    note: str | None = Field(None, description="The same in words.", exclude_if=operator.not_)
+
+
+class Estimate(Counted):
     """A noisy count, and the range in which the true count lies."""
 
     count: float
@@ -51,7 +62,7 @@ class Estimate(BaseModel):
     high: float
 
 
-class Estimates(BaseModel):
+class Estimates(Counted):
     """Noisy counts and their ranges, in the order asked."""
 
     count: list[float]
@@ -62,15 +73,16 @@ class Estimates(BaseModel):
 def count_routes(selections: Selections) -> APIRouter:
     routes = APIRouter(tags=["Counts"])
     lattice = selections.whole.lattice
+    counted: dict[str, Any] = counted_fields(selections.whole.manifest)
 
     def many(areas: Any, query: CountQuery) -> Estimates:
         columns = selections.release(query).estimate(areas, query.level)
         count, low, high = (column.tolist() for column in columns)
-        return Estimates(count=count, low=low, high=high)
+        return Estimates(count=count, low=low, high=high, **counted)
 
     def one(areas: Any, query: CountQuery) -> Estimate:
         count, low, high = np.ravel(selections.release(query).estimate(areas, query.level))
-        return Estimate(count=count, low=low, high=high)
+        return Estimate(count=count, low=low, high=high, **counted)
 
     # A box takes less time than handing it to a thread would.
     @routes.get("/count")
