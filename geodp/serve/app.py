@@ -23,7 +23,7 @@ from geodp.domain.errors import GeodpError
 from geodp.export.webmap.appearance import Appearance
 from geodp.export.webmap.description import describe
 from geodp.serve.counts import count_routes
-from geodp.serve.middleware import Caching, KnownHosts
+from geodp.serve.middleware import Caching, Encodings, KnownHosts
 from geodp.serve.selections import Selections
 from geodp.serve.tiles import tile_routes
 from geodp.version import __version__
@@ -36,6 +36,7 @@ _MEDIA_TYPES = {
     ".js": "text/javascript",
     ".json": "application/json",
     ".svg": "image/svg+xml",
+    ".txt": "text/plain",
 }
 
 
@@ -92,6 +93,7 @@ def create_app(
     app.include_router(tile_routes(selections, edition))
     app.include_router(_page_routes(release, files, look.policy))
     app.add_middleware(GZipMiddleware, compresslevel=3)
+    app.add_middleware(Encodings)
     app.add_middleware(Caching, edition=edition)
     if origins:
         methods = ("GET", "HEAD", "POST")

@@ -1,6 +1,7 @@
-"""What every request passes through: the check of its host, and the headers for caches."""
+"""What every request passes through: the check of its host, encodings and cache headers."""
 
 import ipaddress
+import re
 from collections.abc import Collection
 
 from starlette.datastructures import MutableHeaders
@@ -59,13 +60,35 @@ class Caching:
             "X-Content-Type-Options": "nosniff",
         }
 
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start" and message["status"] < 400:
-                MutableHeaders(scope=message).update(headers)
-            await send(message)
+        is_known = f'"{self.edition}"' in request.headers.get("if-none-match", "")
+        unchanged = False
 
-        fresh = f'"{self.edition}"' in request.headers.get("if-none-match", "")
-        answer = (
-            Response(status_code=304, headers={"Vary": "Accept-Encoding"}) if fresh else self.app
-        )
-        await answer(scope, receive, send_with_headers)
+        async def send_with_headers(message: Message) -> None:
+            nonlocal unchanged
+            if message["type"] == "http.response.start" and message["status"] < 300:
+                # Only a request that would succeed can be answered with 304 (RFC 9110, 13.2.1).
+                if unchanged := is_known:
+                    vary = MutableHeaders(scope=message).get("vary", "Accept-Encoding")
+                    await Response(None, 304, headers | {"Vary": vary})(scope, receive, send)
+                MutableHeaders(scope=message).update(headers)
+            if not unchanged:
+                await send(message)
+
+        await self.app(scope, receive, send_with_headers)
+
+
+class Encodings:
+    """Reduce Accept-Encoding to ``gzip`` or ``identity``, for code that ignores its weights."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            scope = dict(scope)
+            headers = MutableHeaders(scope=scope)
+            listed = ",".join(headers.getlist("accept-encoding")).lower().replace(" ", "")
+            weights = dict(item.partition(";q=")[::2] for item in listed.split(","))
+            refused = re.fullmatch(r"0(\.0*)?", weights.get("gzip", weights.get("*", "0")))
+            headers["accept-encoding"] = "identity" if refused else "gzip"
+        await self.app(scope, receive, send)

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
@@ -36,13 +37,17 @@ def tile_routes(selections: Selections, edition: str) -> APIRouter:
         )
 
     @routes.get("/tiles.json")
-    def tilejson(query: Annotated[TileJsonQuery, Query()], request: Request) -> dict[str, Any]:
+    def tilejson(
+        query: Annotated[TileJsonQuery, Query()], request: Request, response: Response
+    ) -> dict[str, Any]:
         """TileJSON 3.0, for MapLibre, OpenLayers, QGIS and GDAL."""
         description = selections.tiler(selections.release(query).slices).tilejson()
         if query.format == "png":
             del description["vector_layers"]
         parameters = urlencode({"slices": query.slices, "v": edition}, doseq=True)
-        root = str(request.url.replace(query="")).removesuffix("/tiles.json")
+        url = request.url.replace(scheme=_public_scheme(request), query="")
+        root = str(url).removesuffix("/tiles.json")
+        response.headers["Vary"] = "Forwarded, X-Forwarded-Proto"
         address = f"{root}/tiles/{{z}}/{{x}}/{{y}}.{query.format}?{parameters}"
         return description | {"tiles": [address]}
 
@@ -73,3 +78,14 @@ def tile_routes(selections: Selections, edition: str) -> APIRouter:
         return Response(await tile(query, z, x, y, vector=False), media_type=PNG)
 
     return routes
+
+
+def _public_scheme(request: Request) -> str:
+    """https if the outermost proxy says that the client used it.
+
+    Any sender is believed, since a false claim changes only that sender's own answer.
+    """
+    forwarded = request.headers.get("forwarded", "").partition(",")[0]
+    named = re.findall(r'proto="?(\w+)', forwarded.lower())
+    named.append(request.headers.get("x-forwarded-proto", "").partition(",")[0].strip().lower())
+    return "https" if "https" in named else request.url.scheme

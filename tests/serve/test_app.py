@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fastapi import FastAPI
+from fastapi.testclient import TestClient
 
 import geodp
 from geodp.release.density_map import DensityMap
@@ -110,3 +111,32 @@ def test_many_clients_at_once_get_the_answers_that_one_gets(client):
         together = list(pool.map(client.get, paths))
     assert all(response.is_success for response in together)
     assert [response.content for response in together] == [client.get(p).content for p in paths]
+
+
+@pytest.mark.parametrize(("path", "status"), [("/nothing", 404), ("/count", 422), ("/info", 304)])
+def test_only_what_exists_can_be_unchanged(client, path, status):
+    answer = client.get(path, headers={"If-None-Match": client.get("/info").headers["etag"]})
+    assert (answer.status_code, answer.content == b"") == (status, status == 304)
+
+
+@pytest.mark.parametrize("path", ["/assets/style.css", "/tiles/0/0/0.mvt"])
+def test_gzip_is_sent_only_to_clients_that_accept_it(client, path):
+    accepting = ["gzip", "GZip;q=0.5", "br, gzip;q=0.001", "*"]
+    for header in [*accepting, "gzip;q=0", "br, gzip ; q=0.0", "*, gzip;q=0", "*;q=0", ""]:
+        answer = client.get(path, headers={"Accept-Encoding": header})
+        assert ("content-encoding" in answer.headers) == (header in accepting), header
+
+
+@pytest.mark.parametrize(
+    ("headers", "scheme"),
+    [
+        ({"X-Forwarded-Proto": "https"}, "https"),
+        ({"X-Forwarded-Proto": "https, http"}, "https"),
+        ({"Forwarded": 'for=192.0.2.1;proto="https", for=192.0.2.2;proto=http'}, "https"),
+        ({}, "http"),
+    ],
+)
+def test_tile_addresses_have_the_scheme_of_a_proxy_on_another_machine(projected, headers, scheme):
+    client = TestClient(create_app(projected, allow_hosts=["*"]), client=("192.0.2.2", 1))
+    (address,) = client.get("/tiles.json", headers=headers).json()["tiles"]
+    assert address.startswith(f"{scheme}://testserver/tiles/")

@@ -162,8 +162,10 @@ def _settings(
         return {"driver": "FlatGeobuf", "layer_options": options}
     if ending == ".shp":
         return {"driver": "ESRI Shapefile", "layer_options": {"DBF_DATE_LAST_UPDATE": _NO_DATE}}
-    # GDAL reprojects, and cuts at the antimeridian, when told to follow the RFC.
-    options |= {"RFC7946": frame.crs not in (LONLAT, None), "COORDINATE_PRECISION": 9}
+    # Under the RFC, GDAL reprojects, turns the rings and cuts at the antimeridian. It would also
+    # take a shape nearly as wide as the world for a narrow one that lies across that line.
+    may_cross = frame.crs not in (LONLAT, None) or (abs(frame.total_bounds[::2]) > 180).any()
+    options |= {"RFC7946": True, "WRAPDATELINE": bool(may_cross), "COORDINATE_PRECISION": 9}
     return {"driver": "GeoJSON", "layer_options": options}
 
 

@@ -10,6 +10,8 @@ from string import Template
 from geodp.domain.errors import GeodpError
 
 _PAGE = Path(__file__).with_name("page")
+# MapLibre's licence wants its copyright notice beside each copy, and the Python package lacks it.
+_NOTICE = Path(__file__).with_name("maplibre-gl.LICENSE.txt")
 # Strict, because the origin goes into the content security policy.
 _ORIGIN = re.compile(r"https?://[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?(?=/)", re.IGNORECASE)
 
@@ -49,7 +51,7 @@ class Appearance:
         # Importing the package would load its notebook widgets.
         package = importlib.util.find_spec("maplibre")
         assert package is not None
-        library = Path(str(package.origin)).with_name("srcjs").glob("maplibre-gl.*")
+        library = [*Path(str(package.origin)).with_name("srcjs").glob("maplibre-gl.*"), _NOTICE]
         assets = [*library, *(p for p in _PAGE.iterdir() if p.suffix in (".js", ".css", ".svg"))]
         page = Template((_PAGE / "index.html").read_text("utf-8")).substitute(
             title=html.escape(self.title or "Private map"), policy=self.policy

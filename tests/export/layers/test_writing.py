@@ -72,3 +72,27 @@ def test_odd_names_are_written_where_they_say(tmp_path, monkeypatch, name):
 def test_an_unknown_ending_is_refused(tmp_path):
     with pytest.raises(GeodpError, match=r"End it with one of \.gpkg"):
         write_layer(zones(n=[1]), tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("crs", "box", "area"),
+    [
+        (4326, (0, 0, 4, 4), 15),
+        (4326, (-175, 0, 175, 4), 350 * 4 * 15 / 16),
+        (4326, (170, 0, 190, 4), 75),
+        (4269, (0, 0, 4, 4), 15),
+    ],
+)
+def test_geojson_follows_rfc_7946(tmp_path, crs, box, area):
+    outer = shapely.box(*box, ccw=False)
+    hole = shapely.affinity.scale(shapely.box(*box), 0.25, 0.25, origin=(box[0] + 1, 1))
+    shape = shapely.Polygon(outer.exterior, [hole.exterior])
+    write_layer(geopandas.GeoDataFrame(geometry=[shape], crs=crs), tmp_path / "a.geojson")
+    document = json.loads((tmp_path / "a.geojson").read_bytes())
+    written = shapely.geometry.shape(document["features"][0]["geometry"])
+    assert "crs" not in document
+    assert written.area == pytest.approx(area)
+    assert shapely.box(-180, -90, 180, 90).covers(written)
+    for part in shapely.get_parts(written):
+        assert part.exterior.is_ccw
+        assert not any(ring.is_ccw for ring in part.interiors)

@@ -47,3 +47,10 @@ def test_a_base_map_opens_the_policy_to_its_own_site_alone():
 def test_other_addresses_are_refused(url):
     with pytest.raises(geodp.GeodpError, match="--basemap takes"):
         Appearance(basemap=url)
+
+
+def test_maplibre_comes_with_its_copyright_notice(small, tmp_path):
+    small.export(tmp_path / "map")
+    notice = (tmp_path / "map/assets/maplibre-gl.LICENSE.txt").read_text("utf-8")
+    assert "MapLibre contributors" in notice
+    assert "Redistribution and use in source and binary forms" in notice
