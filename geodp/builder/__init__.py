@@ -74,6 +74,11 @@ def privatize(
     max_cells: int | None = None,
     dataset: str | None = None,
     scheduler: Any = None,
+    title: str | None = None,
+    noun: str | None = None,
+    description: str | None = None,
+    source: str | None = None,
+    period: str | None = None,
 ) -> Release:
     """Turn points into a differentially private map, and charge the ledger for it.
 
@@ -161,6 +166,9 @@ def privatize(
     scheduler
         A dask.distributed client or a scheduler's address, or ``"threads"``, ``"processes"`` or
         ``"synchronous"``.
+    title, noun, description, source, period
+        Public words for the web map: its heading, what is counted (in the plural), a few
+        sentences, who collected the data, and the time that it covers.
 
     Raises
     ------

@@ -106,6 +106,7 @@ class _Build:
             max_points=limit.max_points,
             slices=self.slices.labels if self.slices else (),
             public_inputs=self.public.names,
+            about=job.about,
         )
         return limit.applied(DensityMap(manifest, trees, measured), job.protection.kept_only)
 

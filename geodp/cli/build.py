@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Group, Parameter
 
 from geodp.atomic import check_writable, output_path
+from geodp.domain.about import About
 from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
@@ -37,6 +38,7 @@ def build(
     slicing: Annotated[Slicing | None, flat(5, "Slices")] = None,
     method: Annotated[Method | None, flat(6, "Accuracy")] = None,
     running: Annotated[Running | None, flat(7, "Ledger and cluster")] = None,
+    about: Annotated[About | None, flat(9, "Words for the web map")] = None,
 ) -> None:
     """Turn points into a private release, which anyone may then query, export and serve.
 
@@ -64,6 +66,7 @@ def build(
         slicing=slicing or Slicing(),
         method=method or Method(),
         running=running or Running(),
+        about=about or About(),
     )
     from geodp.accounting.ledger import Ledger
     from geodp.builder import build_warnings, pipeline

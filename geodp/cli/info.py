@@ -45,6 +45,7 @@ def summary(release: "Release") -> str:
     fates = ", ".join(f"{max(units, 0):,} {fate}" for fate, units in manifest.fates.items())
     width, height = (metres * lattice.side / 1000 for metres in lattice.cell_metres)
     lines = {
+        **{name.capitalize(): text for name, text in manifest.about.given.items()},
         "Guarantee": f"{manifest.budget} for {manifest.unit} ({manifest.unit.neighbours})",
         "Limit": _limit(release) if manifest.unit.kind == "person" else None,
         "Bounds": f"{bounds_words(lattice)}, about {width:,.1f} x {height:,.1f} km",

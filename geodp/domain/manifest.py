@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from geodp.domain.about import About
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.budget import Budget
@@ -45,6 +46,8 @@ class Manifest:
         The labels of the slices; empty if the release is one map.
     public_inputs
         Which of ``region``, ``exclude``, ``prior`` and ``workload`` shaped the release.
+    about
+        The publisher's title and other words.
     """
 
     budget: Budget
@@ -61,6 +64,7 @@ class Manifest:
     scale_error: float = 0.0
     slices: tuple[str, ...] = ()
     public_inputs: tuple[str, ...] = ()
+    about: About = field(default_factory=About)
     version: str = __version__
 
     def to_json(self) -> dict[str, Any]:
@@ -75,6 +79,7 @@ class Manifest:
             "unit": Unit(**stored["unit"]),
             "lattice": Lattice(**lattice),
             "slices": tuple(stored.get("slices", ())),
+            "about": About(**stored.get("about", {})),
             "public_inputs": tuple(stored.get("public_inputs", ())),
         }
         if parts["unit"].kind == "person" and not stored.get("rescaled"):

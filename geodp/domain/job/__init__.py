@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, get_type_hints
 
 from geodp.domain import checks
+from geodp.domain.about import About
 from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.options import Area, Method, Protection, Running, Slicing
@@ -22,6 +23,7 @@ class Job:
     method: Method
     slicing: Slicing
     running: Running
+    about: About
 
     def __post_init__(self) -> None:
         if self.protection.per is not None and self.reading.time is None:
