@@ -98,7 +98,7 @@ class Query:
 
     def answers(self, selection: "Release") -> "geopandas.GeoDataFrame":
         """The regions or boxes of the file, with the columns ``count``, ``low`` and ``high``."""
-        from geodp.geometry.regions import read_layer
+        from geodp.geometry.layers import read_layer
         from geodp.release.queries.columns import answer_boxes
 
         if self.boxes is not None:

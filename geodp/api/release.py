@@ -152,7 +152,7 @@ class Release:
 
         A column that already has one of those names is kept as ``count_1`` and so on.
         """
-        from geodp.geometry.regions import read_layer
+        from geodp.geometry.layers import read_layer
 
         frame = read_layer(layer)
         return with_answers(frame, self.content.estimate(frame, level))

@@ -2,6 +2,7 @@
 
 import json as json_module
 import logging
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -101,7 +102,10 @@ def _print_one(release: "Release", asked: Query, json: bool) -> None:
 
 def _print_many(table: "pandas.DataFrame", json: bool) -> None:
     if json:
-        print(table.to_json(orient="records", date_format="iso", default_handler=str))
+        # pandas would round numbers to ten decimals.
+        known = table.notna() & ~table.isin([math.inf, -math.inf])
+        records = table.astype(object).where(known, None).to_dict("records")
+        print(json_module.dumps(records, default=_as_text))
         return
     if table.empty:
         log.warning("Note: the file holds nothing to count in.")
@@ -114,6 +118,10 @@ def _print_many(table: "pandas.DataFrame", json: bool) -> None:
     print("".join(c if c.isprintable() or c == "\n" else " " for c in text))
     if len(table) > len(shown):
         log.info("%s more rows. Use -o FILE or --json to get all.", f"{len(table) - len(shown):,}")
+
+
+def _as_text(value: Any) -> str:
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
 def _shown(count: float) -> str:

@@ -1,8 +1,7 @@
 """Polygons as users bring them, made valid and put in one CRS."""
 
 import os
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import shapely
@@ -20,9 +19,6 @@ from geodp.domain.crs import (
 )
 from geodp.domain.errors import GeodpError
 
-if TYPE_CHECKING:
-    import geopandas
-
 Polygons = NDArray[np.object_]
 
 MAX_RADIUS = 5_000_000
@@ -37,68 +33,19 @@ _POLYGON, _MULTIPOLYGON, _COLLECTION = 3, 6, 7
 _EMPTY = shapely.Polygon()
 
 
-def read_layer(source: Any, layer: str | None = None) -> "geopandas.GeoDataFrame":
-    """The features of a vector file, a frame, GeoJSON as a mapping, or geometries."""
-    import geopandas
-
-    if isinstance(source, geopandas.GeoDataFrame):
-        return source
-    if isinstance(source, str | os.PathLike):
-        return _read_file(Path(os.path.expanduser(source)), layer)
-    try:
-        if isinstance(source, dict):
-            feature = source if source["type"].startswith("Feature") else {"geometry": source}
-            features = feature.get("features", [{"properties": {}, **feature}])
-            return geopandas.GeoDataFrame.from_features(features, LONLAT)
-        return geopandas.GeoDataFrame(geometry=geopandas.GeoSeries(source))
-    except (AttributeError, KeyError, TypeError, ValueError, shapely.errors.ShapelyError):
-        raise GeodpError(
-            "Regions must be a vector file, a GeoDataFrame, GeoJSON or shapely polygons, not "
-            f"{source!r:.80}."
-        ) from None
-
-
-def _read_file(path: Path, layer: str | None) -> "geopandas.GeoDataFrame":
-    import geopandas
-    import pyogrio
-
-    if not path.exists():
-        raise GeodpError(f"There is no file {path}. Check the path.")
-    try:
-        if path.suffix.lower() in (".parquet", ".geoparquet"):
-            return geopandas.read_parquet(path)
-        names = [name for name, geometry in pyogrio.list_layers(path) if geometry]
-        if names and (layer in names or (layer is None and len(names) == 1)):
-            frame = pyogrio.read_dataframe(path, layer or names[0], on_invalid="fix")
-            # Whole numbers with gaps are read as floats, and a zone 7 would be written as 7.0.
-            declared = pyogrio.read_info(path, layer or names[0])
-            fields = zip(declared["fields"], declared["dtypes"], strict=True)
-            gappy = [f for f, kind in fields if kind.startswith("int") and frame[f].hasnans]
-            return frame.astype(dict.fromkeys(gappy, "Int64"))
-    except (OSError, RuntimeError, ValueError, shapely.errors.ShapelyError):
-        names = []
-    if names:
-        raise GeodpError(
-            f"{path} has the layers {', '.join(map(repr, names))}. Save one in a file of its own "
-            "or, for a query, name it with --layer."
-        )
-    raise GeodpError(
-        f"No geometries can be read from {path}. Use GeoJSON, GeoPackage, Shapefile, FlatGeobuf "
-        "or GeoParquet."
-    )
-
-
 def polygons_in(crs: str, source: Any, near: Bounds | None = None) -> Polygons:
     """One valid, flat polygon per region, in ``crs``. A missing geometry becomes an empty one.
 
     Parameters
     ----------
     source
-        Shapely geometries, which are in ``crs``, or anything that :func:`read_layer` takes.
+        Shapely geometries, which are in ``crs``, or what :func:`~.layers.read_layer` takes.
     near
         The bounds that matter. Parts far from them may be cut off.
     """
     if isinstance(source, str | os.PathLike | dict):
+        from geodp.geometry.layers import read_layer
+
         source = read_layer(source)
     own = crs
     if hasattr(source, "crs"):

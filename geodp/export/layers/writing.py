@@ -70,15 +70,37 @@ def write_draft(
         _ogr(frame, path, metadata, scale)
 
 
-def _attributes(frame: geopandas.GeoDataFrame) -> dict[str, pyarrow.Array]:
-    """The other columns. Those of mixed or nested values become text."""
+def _attributes(frame: geopandas.GeoDataFrame, nested: bool = False) -> dict[str, pyarrow.Array]:
+    """The other columns. Mixed values become text, as do lists and records unless ``nested``."""
     columns = {}
     for name in frame.columns.drop(frame.geometry.name):
-        try:
-            columns[str(name)] = pyarrow.array(frame[name], from_pandas=True)
-        except (pyarrow.ArrowException, TypeError, OverflowError):
-            columns[str(name)] = pyarrow.array(frame[name].astype(pandas.StringDtype()))
+        array = _typed(frame[name], nested)
+        if array is None:
+            texts = frame[name].astype(object).map(_as_text, na_action="ignore")
+            array = pyarrow.array(texts.astype(object), pyarrow.string(), from_pandas=True)
+        columns[str(name)] = array
     return columns
+
+
+def _typed(column: pandas.Series, nested: bool) -> pyarrow.Array | None:
+    """A column under a type that the format can hold exactly, if there is one."""
+    try:
+        array = pyarrow.array(column, from_pandas=True)
+        if nested:  # Parquet has no records without members.
+            return None if "struct<>" in str(array.type) else array
+        if array.type == pyarrow.uint64():
+            return array.cast(pyarrow.int64())
+    except (pyarrow.ArrowException, TypeError, OverflowError):
+        return None
+    is_plain = not (pyarrow.types.is_nested(array.type) or pyarrow.types.is_null(array.type))
+    return array if is_plain and not pyarrow.types.is_decimal(array.type) else None
+
+
+def _as_text(value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
 
 
 def _csv(frame: geopandas.GeoDataFrame, path: Path) -> None:
@@ -111,13 +133,20 @@ def _geoparquet(frame: geopandas.GeoDataFrame, path: Path, metadata: Mapping[str
     geo = {"version": "1.1.0", "primary_column": name, "columns": {name: column}}
     wkb = pyarrow.array(shapely.to_wkb(geometries, output_dimension=2), pyarrow.binary())
     facts = {"geo": json.dumps(geo), **metadata}
-    table = pyarrow.table(_attributes(frame) | {name: wkb, box: bounds}, metadata=facts)
+    table = pyarrow.table(
+        _attributes(frame, nested=True) | {name: wkb, box: bounds}, metadata=facts
+    )
     pyarrow.parquet.write_table(table, path, use_dictionary=False)
 
 
 def _ogr(
     frame: geopandas.GeoDataFrame, path: Path, metadata: Mapping[str, str], scale: Scale | None
 ) -> None:
+    frame = frame.rename(columns=str)
+    kinds = frame.dtypes.map(lambda dtype: dtype.name.lower())
+    loose = frame.loc[:, kinds.isin(["object", "geometry", "uint64"])]
+    for name, array in _attributes(loose).items():
+        frame[name] = pandas.arrays.ArrowExtensionArray(array)
     # GDAL takes names that differ only in case for one column.
     names: list[str] = []
     for name in frame.columns:
