@@ -7,6 +7,7 @@ from geodp.accounting.belief import belief_after
 from geodp.accounting.conversions import gaussian_epsilon, gaussian_mu
 from geodp.accounting.estimand import counted_words
 from geodp.accounting.rounding import percent, round_up
+from geodp.domain.axes import selection
 from geodp.domain.budget import Budget
 from geodp.domain.unit import Unit
 
@@ -102,7 +103,7 @@ def _facts(manifest: "Manifest") -> dict[str, str]:
         + f" (west, south, east, north) in {lattice.crs}, "
         + ("found with part of the budget" if bought else "declared in advance"),
         "Finest cell": f"1/{lattice.side:,} of the bounds each way",
-        "Slices": ", ".join(manifest.slices),
+        "Slices": selection.describe(manifest),
         "Mechanism": manifest.mechanism,
         "Noise": f"{'Rounded Gaussian' if budget.gaussian else 'Discrete Laplace'}, sampled "
         "exactly from the operating system's randomness",

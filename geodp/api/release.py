@@ -4,14 +4,12 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, overload
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from geodp.api.keywords import takes_options
-from geodp.domain import checks
 from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
-from geodp.domain.errors import GeodpError
+from geodp.domain.axes.selection import select_labels
 from geodp.domain.manifest import Manifest
 from geodp.release import file
 from geodp.release.density_map import DensityMap
@@ -81,10 +79,11 @@ class Release:
         Parameters
         ----------
         labels
-            A label, a list of them, or text with commas between them. The hour ``"07"`` may
-            also be given as ``7``.
+            A label, a list of them, or text with commas between them. In place of labels: values
+            or runs of one factor, such as ``"Mon"``, ``7`` or ``"07-09"``, and spans of dates,
+            such as ``"2024-03-01..2024-03-07"``. Different factors narrow each other.
         """
-        return Release(self.content.select(_slices_named(labels, self.slices)))
+        return Release(self.content.select(select_labels(self.manifest, labels)))
 
     @overload
     def count(self, regions: ManyRegions) -> Floats: ...
@@ -257,20 +256,3 @@ class Release:
 def open_release(path: str | os.PathLike[str]) -> Release:
     """Open a release file."""
     return Release(DensityMap(*file.read(path)))
-
-
-def _slices_named(labels: Any, slices: tuple[str, ...]) -> set[str]:
-    """The slices that a user means, however they were typed."""
-    if not slices:
-        raise GeodpError("This release has no slices. Leave out --slices, or build with it.")
-    if isinstance(labels, str) and labels not in slices:
-        labels = labels.split(",")
-    if isinstance(labels, str) or not np.iterable(labels):
-        labels = [labels]
-    spellings = {label.removeprefix("0"): label for label in slices if label.isdigit()}
-    spellings |= {label: label for label in slices}
-    names = (str(label).strip() for label in labels)
-    wanted = {checks.one_of("slice", spellings.get(name, name), slices) for name in names}
-    if not wanted:
-        raise GeodpError(f"Select at least one slice of: {', '.join(slices)}.")
-    return wanted

@@ -67,6 +67,7 @@ def privatize(
     decimal: Literal[".", ","] | None = None,
     slice_by: Column | None = None,
     slices: str | Iterable[Any] | None = None,
+    time_slices: str | Iterable[Any] | None = None,
     mechanism: str | Mechanism | type[Mechanism] = "auto",
     workload: Any = None,
     query_sizes: float | str | Iterable[float] | None = None,
@@ -149,8 +150,11 @@ def privatize(
     slice_by
         The column that holds each row's category.
     slices
-        With ``slice_by``: the public list of categories. With ``time``: ``"hour"``, ``"weekday"``,
-        ``"month"``, one date, or the edges of time ranges.
+        With ``slice_by``: the public list of categories. With ``time``: the cycles ``"hour"``,
+        ``"weekday"`` or ``"month"``; periods, such as ``"day:2024-03-01..2024-03-31"``, one date
+        or month, or a list of edges; or several crossed, such as ``"weekday,hour"``.
+    time_slices
+        With ``slice_by`` and ``time``: slices of time to cross the categories with.
     mechanism
         A name, or a configured object such as ``geodp.Quadtree(height=8)``.
     workload

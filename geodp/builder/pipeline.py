@@ -59,7 +59,7 @@ class _Build:
 
     def __init__(self, curator: Curator, job: Job, mechanism: Mechanism) -> None:
         self.curator, self.job, self.mechanism = curator, job, mechanism
-        self.slices = Slices.parse(job.slicing)
+        self.slices = Slices.parse(job.slicing, job.reading.timezone)
         self.public = PublicInputs(job, curator.crs, curator.is_input)
         if job.area.private:  # Refuse what can be refused before the bounds are paid for.
             hints = self._hints(self._lattice(WORLD.bounds, WORLD.crs), None)
@@ -105,6 +105,7 @@ class _Build:
             fates_margin=look.margin,
             max_points=limit.max_points,
             slices=self.slices.labels if self.slices else (),
+            slice_axis=self.slices,
             public_inputs=self.public.names,
             about=job.about,
         )

@@ -41,6 +41,8 @@ def info(release: Path, /, *, json: bool = False, markdown: bool = False) -> Non
 
 def summary(release: "Release") -> str:
     """The main facts of a release, one to a line."""
+    from geodp.domain.axes import selection
+
     manifest, lattice = release.manifest, release.lattice
     fates = ", ".join(f"{max(units, 0):,} {fate}" for fate, units in manifest.fates.items())
     width, height = (metres * lattice.side / 1000 for metres in lattice.cell_metres)
@@ -53,7 +55,7 @@ def summary(release: "Release") -> str:
         + " x ".join(f"{metres:,.1f}" for metres in lattice.cell_metres)
         + " m",
         "Budget": ", ".join(f"{stage} {share:.0%}" for stage, share in manifest.stages.items()),
-        "Slices": ", ".join(manifest.slices),
+        "Slices": selection.describe(manifest),
         "First look": f"{manifest.unit.plural}: {fates} (noisy, each ± {manifest.fates_margin:,})",
         "Total": f"about {max(release.total, 0):,.0f} points (noisy)",
         "Counted": counted_words(manifest),

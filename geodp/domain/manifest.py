@@ -5,6 +5,7 @@ from typing import Any
 
 from geodp.domain.about import About
 from geodp.domain.axes.lattice import Lattice
+from geodp.domain.axes.slices import Slices
 from geodp.domain.bounds import Bounds
 from geodp.domain.budget import Budget
 from geodp.domain.unit import Unit
@@ -44,6 +45,9 @@ class Manifest:
         The relative standard error of that factor.
     slices
         The labels of the slices; empty if the release is one map.
+    slice_axis
+        The kind, periods and time zone of all the slices that were built, of which ``slices`` may
+        be a selection. Releases of format 1 have labels only.
     public_inputs
         Which of ``region``, ``exclude``, ``prior`` and ``workload`` shaped the release.
     about
@@ -63,12 +67,13 @@ class Manifest:
     rescaled: bool = False
     scale_error: float = 0.0
     slices: tuple[str, ...] = ()
+    slice_axis: Slices | None = None
     public_inputs: tuple[str, ...] = ()
     about: About = field(default_factory=About)
     version: str = __version__
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"slice_axis": self.slice_axis and self.slice_axis.to_json()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Manifest":
@@ -80,6 +85,7 @@ class Manifest:
             "lattice": Lattice(**lattice),
             "slices": tuple(stored.get("slices", ())),
             "about": About(**stored.get("about", {})),
+            "slice_axis": (axis := stored.get("slice_axis")) and Slices.from_json(axis),
             "public_inputs": tuple(stored.get("public_inputs", ())),
         }
         if parts["unit"].kind == "person" and not stored.get("rescaled"):

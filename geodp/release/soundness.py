@@ -31,6 +31,7 @@ def check_manifest(manifest: Manifest, nodes: Any) -> None:
     _require(max(manifest.lattice.scale) < 1e100)
     _require(manifest.lattice.geographic or manifest.lattice.crs != LONLAT)
     _require(len(set(manifest.slices)) == len(manifest.slices))
+    _require(not manifest.slice_axis or {*manifest.slice_axis.labels} >= {*manifest.slices})
     _require(tuple(manifest.fates) in (FATES, FATES[:-1]))
     _require(manifest.kept_share is None or 1e-30 < manifest.kept_share <= 1)
     _require(manifest.counted_rows is None or manifest.counted_rows >= 1)
@@ -96,6 +97,8 @@ def conforms(value: Any, annotation: Any) -> bool:
     if origin is tuple or annotation is Bounds:
         return all(conforms(item, arguments[0] if arguments else float) for item in value)
     if is_dataclass(annotation):
+        if not is_dataclass(value):
+            return False
         hints = get_type_hints(annotation)
         return all(conforms(getattr(value, f.name), hints[f.name]) for f in fields(annotation))
     if annotation in (int, float):

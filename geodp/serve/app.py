@@ -19,6 +19,7 @@ from pydantic import BaseModel
 
 from geodp.accounting.statement import plain_words
 from geodp.api.release import Release
+from geodp.domain.axes import selection
 from geodp.domain.errors import GeodpError
 from geodp.export.webmap.appearance import Appearance
 from geodp.export.webmap.description import describe
@@ -110,6 +111,7 @@ def _page_routes(release: Release, files: Mapping[str, bytes], policy: str) -> A
     async def release_info() -> dict[str, Any]:
         """The guarantee, bounds, CRS and slices. All of it is safe to publish."""
         facts = {"statement": plain_words(release.manifest), "total": release.total}
+        facts["slice_words"] = selection.describe(release.manifest)
         return facts | release.manifest.to_json()
 
     @routes.get("/", include_in_schema=False)

@@ -53,13 +53,20 @@ def row_codes(rows: Rows, crs: str, scope: Scope) -> Ints:
         codes[np.isnan(rows.value)] = UNUSABLE
     if rows.ambiguous is not None:
         codes[rows.ambiguous] = AMBIGUOUS
-    if axes.slices and axes.slices.kind == "range":
-        _mark_other_periods(rows, index, axes.slices, codes)
+    if axes.slices and (periods := axes.slices.periods):
+        assert rows.time is not None
+        index = index if periods is axes.slices else periods.of_times(rows.time)
+        _mark_other_periods(rows, index, periods, codes)
     return codes
 
 
 def _slice_of(rows: Rows, slices: Slices) -> Ints:
-    if rows.category is not None:
+    if slices.crossed:
+        positions = np.array([_slice_of(rows, factor) for factor in slices.crossed])
+        shape = [len(factor.labels) for factor in slices.crossed]
+        index = np.ravel_multi_index(tuple(positions), shape, mode="clip")
+        return np.where((positions < 0).any(axis=0), -1, index)
+    if slices.kind == "category":
         return looked_up(rows.category, slices.of_category)
     assert rows.time is not None
     return slices.of_times(rows.time)

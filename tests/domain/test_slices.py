@@ -1,3 +1,4 @@
+import json
 from datetime import date
 
 import numpy as np
@@ -71,3 +72,60 @@ def test_ranges_are_half_open():
 def test_bad_lists_are_explained(given, by, message):
     with pytest.raises(GeodpError, match=message):
         parse(given, by)
+
+
+@pytest.mark.parametrize(("step", "frequency"), [("day", "D"), ("week", "W"), ("month", "M")])
+def test_each_period_of_a_range_agrees_with_pandas(rng, step, frequency):
+    slices = parse(f"{step}:2023-12-13..2024-03-05")
+    times = pd.Timestamp("2023-12-01") + pd.to_timedelta(rng.integers(0, 10**7, 2000), "s")
+    expected = pd.period_range("2023-12-13", "2024-03-05", freq=frequency)
+    inside = (times >= "2023-12-13") & (times < "2024-03-06")
+    index = np.where(inside, expected.get_indexer(times.to_period(frequency)), -1)
+    assert len(slices.labels) == len(expected)
+    assert slices.of_times(times.to_numpy("M8[s]")).tolist() == index.tolist()
+
+
+@pytest.mark.parametrize(
+    ("given", "labels"),
+    [
+        ("2024-02", ("2024-02",)),
+        ("2024-02-03..2024-02-05", ("2024-02-03..2024-02-05",)),
+        ("week:2024-12-23..2025-01-07", ("2024-W52", "2025-W01", "2025-01-06..2025-01-07")),
+        ("hour:2024-02-03T22:00..2024-02-04T00:00", ("2024-02-03T22:00", "2024-02-03T23:00")),
+    ],
+)
+def test_periods_are_named_by_what_they_cover(given, labels):
+    assert parse(given).labels == labels
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("hour:1900-01..2900-01", "at most 1,024"),
+        ("month,weekday,hour", "at most 1,024"),
+        ("day:2024-03-02..2024-03-01", "cannot read"),
+        ("day", "day:2024-03-01..2024-03-31"),
+        ("9999-12-31", "cannot read"),
+    ],
+)
+def test_bad_ranges_are_explained(given, message):
+    with pytest.raises(GeodpError, match=message):
+        parse(given)
+
+
+def test_slices_survive_json():
+    options = Slicing(
+        slice_by="kind", slices="a b,c", time_slices="hour,day:2024-03-09..2024-03-11"
+    )
+    slices = Slices.parse(options, "America/New_York")
+    assert slices.labels[25] == "a b 2024-03-10 01"
+    assert Slices.from_json(json.loads(json.dumps(slices.to_json()))) == slices
+    hours = [span.seconds(slices.timezone) / 3600 for span in slices.periods.spans]
+    assert hours == [24, 23, 24]
+
+
+def test_releases_of_different_days_join_in_order():
+    first, third = parse("2024-03-01,hour"), parse("2024-03-03,hour")
+    assert Slices.joined([third, first]).labels == first.labels + third.labels
+    for misfit in (first, parse("2024-03-02"), parse("hour"), None):
+        assert Slices.joined([first, misfit]) is None

@@ -10,6 +10,7 @@ from geodp.domain.axes.product import Axes
 from geodp.domain.axes.slices import Slices
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT
+from geodp.domain.job.options import Slicing
 from geodp.domain.manifest import FATES
 from geodp.domain.unit import Unit
 from geodp.sources.rows import Rows
@@ -111,8 +112,7 @@ def test_a_masked_point_is_outside_and_never_swapped():
 
 def test_a_row_needs_a_readable_time_within_a_slice():
     times = np.array(["2024-01-01", "2024-02-01", "2024-03-01", "NaT"], "M8[s]")
-    edges = tuple(times[:3].tolist())
-    where = scope(1, slices=Slices("range", ("first", "second"), edges))
+    where = scope(1, slices=Slices.parse(Slicing(slices="month:2024-01..2024-02")))
     assert row_codes(rows_at([1] * 4, [0] * 4, time=times), PLANE, where).tolist() == [
         1,
         5,

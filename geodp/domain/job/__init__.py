@@ -31,8 +31,12 @@ class Job:
         by_time = self.slicing.slices is not None and self.slicing.slice_by is None
         if by_time and self.reading.time is None:
             raise GeodpError("--slices needs --slice-by COLUMN for categories, or --time COLUMN.")
-        if self.protection.per is None and not by_time and self.reading.time is not None:
-            raise GeodpError("--time has no effect alone. Add --per or --slices, or leave it out.")
+        crossed = self.slicing.time_slices is not None
+        if crossed and self.reading.time is None:
+            raise GeodpError("--time-slices needs --time COLUMN.")
+        if self.reading.time is not None and not (self.protection.per or by_time or crossed):
+            option = "--time-slices" if self.slicing.slice_by else "--slices"
+            raise GeodpError(f"--time has no effect alone. Add --per or {option}, or leave it out.")
         if self.reading.time is not None and self.reading.timezone is None:
             raise GeodpError(
                 "--time needs --timezone, such as America/New_York or UTC, to tell where one day "

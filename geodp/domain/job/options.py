@@ -170,12 +170,24 @@ class Slicing:
     slice_by
         The column that holds each row's category.
     slices
-        With --slice-by: the public list of categories, such as cash,card. With --time: `hour`,
-        `weekday`, `month`, one date, or the edges of time ranges, such as 2024-01-01,2024-02-01.
+        With --slice-by: the public list of categories, such as cash,card. With --time: the
+        cycles `hour`, `weekday` or `month`; each day, week or month of a range, as in
+        day:2024-03-01..2024-03-31; one date or month; or the edges of ranges, such as
+        2024-01-01,2024-02-01. Cycles cross with each other and with periods: weekday,hour.
+    time_slices
+        With --slice-by and --time: cross the categories with these slices of time, such as hour.
     """
 
     slice_by: str | None = None
     slices: Any = None
+    time_slices: Any = None
+
+    def __post_init__(self) -> None:
+        if self.time_slices is not None and self.slice_by is None:
+            raise GeodpError(
+                "--time-slices crosses time with the categories of --slice-by. For slices of "
+                "time alone, use --slices."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

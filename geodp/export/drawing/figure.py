@@ -15,6 +15,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from geodp.accounting.statement import plain_words
 from geodp.domain.arrays import Floats
+from geodp.domain.axes import selection
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import parse_bounds
 from geodp.domain.errors import GeodpError
@@ -125,12 +126,12 @@ def _page(figure: Figure, release: DensityMap, window: Floats, title: str | None
 
 def _subtitle(release: DensityMap, window: Floats) -> str:
     count = max(release.count(tuple(release.lattice.to_map(window))), 0)
-    slices = ", ".join(release.slices)
-    if len(release.slices) > 1 and len(slices) > 40:
+    slices = selection.describe(release.manifest)
+    if len(release.slices) > 1 and len(slices) > 70:
         slices = f"sum of {len(release.slices)} slices"
     parts = (
         f"About {float(f'{count:.3g}'):,.0f} points",
-        slices[:40],
+        slices[:70],
         str(release.manifest.budget),
     )
     return "  ·  ".join(filter(None, parts))

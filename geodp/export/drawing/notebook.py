@@ -5,6 +5,7 @@ import io
 from html import escape
 
 from geodp.accounting.statement import plain_words
+from geodp.domain.axes import selection
 from geodp.export.drawing.figure import save
 from geodp.export.options import Options
 from geodp.release.density_map import DensityMap
@@ -20,7 +21,7 @@ def summary_html(release: DensityMap) -> str:
         "Bounds": " ".join(f"{edge:.10g}" for edge in lattice.bounds) + f" in {lattice.crs[:40]}",
         "Mechanism": manifest.mechanism,
         "Cells": f"{sum(len(tree.leaves) for tree in release.trees):,}",
-        "Slices": ", ".join(manifest.slices),
+        "Slices": selection.describe(manifest),
     }
     left = 'style="text-align:left"'
     rows = "".join(

@@ -7,6 +7,7 @@ import numpy as np
 
 from geodp.accounting.statement import plain_words
 from geodp.domain.arrays import Floats
+from geodp.domain.axes import selection
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT, transformer
@@ -28,6 +29,8 @@ def describe(surface: Surface, appearance: Appearance) -> dict[str, Any]:
     return {
         "statement": plain_words(release.manifest),
         "slices": release.slices,
+        "slice_axis": release.manifest.to_json()["slice_axis"],
+        "slice_words": selection.describe(release.manifest),
         "totals": np.c_[totals, margins].tolist(),
         "scales": [{"breaks": scale.breaks, "colours": scale.colours} for scale in scales],
         "view": _view(surface),
