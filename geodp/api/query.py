@@ -90,14 +90,13 @@ class Query:
         """The slices of a release that the query asks about."""
         return release if self.slices is None else release.select(self.slices)
 
-    def estimate(self, selection: "Release") -> dict[str, float]:
-        """``count``, ``low`` and ``high`` for the box or the circle."""
+    def estimate(self, selection: "Release") -> dict[str, Any]:
+        """The fields of the answer for the box or the circle, with None for what is not covered."""
         region = self.bbox or selection.circles(*self.circle)
-        count, low, high = selection.estimate(region, self.level)
-        return {"count": count, "low": low, "high": high}
+        return selection.answer(region, self.level).to_json()
 
     def answers(self, selection: "Release") -> "geopandas.GeoDataFrame":
-        """The regions or boxes of the file, with the columns ``count``, ``low`` and ``high``."""
+        """The regions or boxes of the file, with a column for each field of the answer."""
         from geodp.geometry.layers import read_layer
         from geodp.release.queries.columns import answer_boxes
 

@@ -12,6 +12,7 @@ from geodp.domain.axes.lattice import Lattice
 from geodp.domain.axes.selection import select_labels
 from geodp.domain.manifest import Manifest
 from geodp.release import file
+from geodp.release.answer import Answer
 from geodp.release.density_map import DensityMap
 from geodp.release.queries.columns import with_answers
 
@@ -140,6 +141,14 @@ class Release:
         """:meth:`count` and :meth:`interval` in one pass: count, low, high."""
         return self.content.estimate(regions, level)
 
+    def answer(self, regions: Any, level: float = 0.95) -> Answer:
+        """:meth:`estimate` with what a reader must know beside it, as a named tuple.
+
+        ``covered`` is the share of the region's area that the release covers. Where that is 0,
+        ``count``, ``low`` and ``high`` are NaN.
+        """
+        return self.content.answer(regions, level)
+
     def circles(self, x: ArrayLike, y: ArrayLike, metres: ArrayLike) -> Any:
         """Polygons to ask about: circles on the ground, round centres in the release's CRS."""
         from geodp.geometry.regions import circles
@@ -147,14 +156,14 @@ class Release:
         return circles(self.lattice.crs, x, y, metres)
 
     def query(self, layer: Any, level: float = 0.95) -> "geopandas.GeoDataFrame":
-        """A copy of a polygon layer or file, with the columns ``count``, ``low`` and ``high``.
+        """A copy of a polygon layer or file, with a column for each field of :meth:`answer`.
 
         A column that already has one of those names is kept as ``count_1`` and so on.
         """
         from geodp.geometry.layers import read_layer
 
         frame = read_layer(layer)
-        return with_answers(frame, self.content.estimate(frame, level))
+        return with_answers(frame, self.content.answer(frame, level))
 
     def raster(self, x_edges: ArrayLike, y_edges: ArrayLike) -> Floats:
         """The counts between ascending edges in the release's CRS. Row 0 is in the south."""

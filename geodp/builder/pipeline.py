@@ -109,7 +109,8 @@ class _Build:
             public_inputs=self.public.names,
             about=job.about,
         )
-        return limit.applied(DensityMap(manifest, trees, measured), job.protection.kept_only)
+        release = limit.applied(DensityMap(manifest, trees, measured), job.protection.kept_only)
+        return release.with_mask(self.public.mask)
 
     def _lattice(self, bounds: Bounds, crs: str) -> Lattice:
         return Lattice.covering(bounds, crs, self.job.area.depth, self.job.area.resolution or 1.0)

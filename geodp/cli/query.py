@@ -49,7 +49,7 @@ def query(
     overwrite
         Replace the output if it exists.
     json
-        Print count, low and high as JSON: an object, or for a file a list of objects.
+        Print the answer as JSON: an object, or for a file a list of objects.
     """
     from geodp.api.release import open_release
 
@@ -65,7 +65,7 @@ def query(
         _print_one(selection, asked, json)
         return
     answers = asked.answers(selection)
-    _warn_if_outside(selection, answers["count"], answers["high"])
+    _warn_if_outside(selection, answers["covered"])
     if words := counted_words(selection.manifest):
         log.warning("Note: %s", words)
     if output is not None:
@@ -90,14 +90,25 @@ def _print_one(release: "Release", asked: Query, json: bool) -> None:
     if json:
         print(json_module.dumps(answer | counted_fields(release.manifest)))
     else:
-        count, low, high = map(_shown, answer.values())
-        print(f"About {count} points ({asked.level * 100:g}% interval: {low} to {high})")
+        print(_sentence(answer, asked.level))
         if words := counted_words(release.manifest):
             print(words)
-    _warn_if_outside(release, [answer["count"]], [answer["high"]])
+    _warn_if_outside(release, [answer["covered"]])
     box, bounds = asked.bbox, release.lattice.bounds
     if box and box.west > box.east and 0 <= bounds.east - bounds.west < 180:
         log.warning("Note: west is above east, so this box goes round by the antimeridian.")
+
+
+def _sentence(answer: dict[str, Any], level: float) -> str:
+    from geodp.release.answer import remark
+
+    if not answer["covered"]:
+        return "Not covered: the release says nothing about this place."
+    count, low, high = (_shown(answer[name]) for name in ("count", "low", "high"))
+    text = f"About {count} points ({level * 100:g}% interval: {low} to {high})"
+    if answer["covered"] < 1:
+        text += f"\nThis place is {remark(answer['covered'])}, and only that part is counted."
+    return text
 
 
 def _print_many(table: "pandas.DataFrame", json: bool) -> None:
@@ -110,10 +121,14 @@ def _print_many(table: "pandas.DataFrame", json: bool) -> None:
     if table.empty:
         log.warning("Note: the file holds nothing to count in.")
         return
-    answers = ["count", "low", "high"]
-    names = list(table.columns.drop(answers)[:_SHOWN_COLUMNS])
-    shown = table[names + answers].head(_SHOWN_ROWS)
-    text = shown.to_string(formatters=dict.fromkeys(answers, _shown), index=not names)
+    from geodp.release.answer import Answer, remark
+
+    answers, first = ["count", "low", "high"], table.head(_SHOWN_ROWS)
+    names = list(table.columns.drop(list(Answer._fields))[:_SHOWN_COLUMNS])
+    shown = first[names + answers]
+    if any(remarks := list(map(remark, first["covered"]))):
+        shown.insert(shown.shape[1], "", remarks, allow_duplicates=True)
+    text = shown.to_string(formatters=dict.fromkeys(answers, _shown), index=not names, na_rep="-")
     # Attributes come from someone else's file, and a terminal acts on control characters.
     print("".join(c if c.isprintable() or c == "\n" else " " for c in text))
     if len(table) > len(shown):
@@ -128,8 +143,8 @@ def _shown(count: float) -> str:
     return f"{count:z,.{0 if abs(count) >= 10 else 1}f}"
 
 
-def _warn_if_outside(release: "Release", counts: Any, highs: Any) -> None:
-    if len(counts) and not any(counts) and max(highs) < 1e-6:
+def _warn_if_outside(release: "Release", covered: Any) -> None:
+    if len(covered) and not any(covered):
         log.warning(
             "Note: the release covers none of this. Its bounds, x first, are %s.",
             bounds_words(release.lattice),

@@ -36,22 +36,27 @@ def reestimate(
 ) -> DensityMap:
     """The release estimated afresh from the measurements that it stores.
 
-    A file does not hold the prior, region or exclusion that shaped it. ``postprocess`` must apply
-    those to each tree.
+    A file does not hold the prior that shaped it, so ``postprocess`` must apply that to each tree.
+    The release's own region and exclusions are applied afterwards.
     """
     manifest = release.manifest
     if not release.measurements:
         raise GeodpError("This release holds no measurements: it was built by an older geodp.")
-    if postprocess is None and (missing := set(manifest.public_inputs) - {"workload"}):
+    held = {"workload", "region", "exclude"} if release.mask else {"workload"}
+    if postprocess is None and (missing := set(manifest.public_inputs) - held):
         raise GeodpError(
             f"This release was built with --{min(missing)}, which must be given again."
         )
     trees: Sequence[Tree] = [estimate(each, manifest.lattice) for each in release.measurements]
     if postprocess:
         trees = [postprocess(tree) for tree in trees]
+    if release.mask:
+        from geodp.inference.masking import masked_again
+
+        trees = masked_again(release, trees)
     if manifest.rescaled and manifest.kept_share:
         trees = [tree.scaled(1 / manifest.kept_share) for tree in trees]
-    return DensityMap(manifest, trees, release.measurements)
+    return DensityMap(manifest, trees, release.measurements, release.mask)
 
 
 def _least_squares(lattice: Lattice, measured: Any) -> Tree:

@@ -1,5 +1,7 @@
 """Keeping a release's mass out of the places where no point counted."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from geodp.domain.arrays import Floats, Rects
@@ -8,12 +10,24 @@ from geodp.domain.errors import GeodpError
 from geodp.geometry.mask import Mask
 from geodp.inference.least_squares import downward
 from geodp.inference.refinement import Refinement
+from geodp.release.density_map import DensityMap
 from geodp.release.overlay import areas_of
 from geodp.release.queries.polygons import Outlines, covered
 from geodp.release.tree import Shape, Tree
 
 _LEAST_WHOLE = 0.25
 """The share of the open area that must lie in cells which no outline cuts."""
+_LEAST_SPARE = 1024
+
+
+def masked_again(release: DensityMap, trees: Sequence[Tree]) -> list[Tree]:
+    """New estimates of a release's slices under its mask, in about as many cells as it has."""
+    assert release.mask is not None
+    cells = MaskedCells(release.mask, release.lattice)
+    return [
+        cells.applied(new, max(len(old.leaves) - len(new.leaves) + 3, _LEAST_SPARE))
+        for new, old in zip(trees, release.trees, strict=True)
+    ]
 
 
 class MaskedCells:

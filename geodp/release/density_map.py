@@ -11,6 +11,8 @@ from geodp.domain.axes.lattice import Lattice
 from geodp.domain.manifest import Manifest
 from geodp.domain.measurements import Measurements
 from geodp.release import file, intervals
+from geodp.release.answer import Answer
+from geodp.release.coverage import Coverage
 from geodp.release.overlay import overlay
 from geodp.release.queries.answering import Answerer
 from geodp.release.queries.raster import raster
@@ -19,6 +21,8 @@ from geodp.release.tree import Tree
 
 if TYPE_CHECKING:
     import geopandas
+
+    from geodp.geometry.mask import Mask
 
 
 class DensityMap:
@@ -29,10 +33,16 @@ class DensityMap:
     """
 
     def __init__(
-        self, manifest: Manifest, trees: Sequence[Tree], measurements: Sequence[Measurements] = ()
+        self,
+        manifest: Manifest,
+        trees: Sequence[Tree],
+        measurements: Sequence[Measurements] = (),
+        mask: "Mask | None" = None,
     ) -> None:
         self.manifest, self.trees, self.measurements = manifest, tuple(trees), measurements
+        self.mask = mask
         self._answerer = Answerer(manifest.lattice, self.trees)
+        self._coverage = Coverage(manifest, self.trees, mask)
 
     @property
     def lattice(self) -> Lattice:
@@ -55,7 +65,12 @@ class DensityMap:
             replace(self.manifest, slices=tuple(self.slices[i] for i in chosen)),
             [self.trees[i] for i in chosen],
             of_slices(self.measurements, chosen),
+            self.mask,
         )
+
+    def with_mask(self, mask: "Mask | None") -> "DensityMap":
+        """The same map, with a record of the region and exclusions that shaped it."""
+        return DensityMap(self.manifest, self.trees, self.measurements, mask)
 
     def count(self, regions: Any) -> Any:
         """A float for one region, else an array."""
@@ -69,6 +84,14 @@ class DensityMap:
         if moments.ndim == 1:
             return float(counts[0]), float(low[0]), float(high[0])
         return counts, low, high
+
+    def answer(self, regions: Any, level: float = 0.95) -> Answer:
+        """The estimate, with what a reader must know beside it."""
+        if isinstance(regions, str | os.PathLike | dict):
+            from geodp.geometry.layers import read_layer
+
+            regions = read_layer(regions)
+        return Answer.of(self.estimate(regions, level), self._coverage.shares(regions))
 
     def raster(self, x_edges: Any, y_edges: Any) -> Floats:
         """The counts between ascending edges in the release's CRS. Row 0 is in the south."""
@@ -101,7 +124,7 @@ class DensityMap:
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the release to a file, whole or not at all."""
-        file.write(path, self.manifest, self.trees, self.measurements, overwrite)
+        file.write(path, self.manifest, self.trees, self.measurements, self.mask, overwrite)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return DensityMap, (self.manifest, self.trees, self.measurements)
+        return DensityMap, (self.manifest, self.trees, self.measurements, self.mask)

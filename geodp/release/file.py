@@ -1,18 +1,23 @@
-"""The parts of a release file: its manifest, its estimates and its measurements.
+"""The parts of a release file: its manifest, its estimates, its measurements and its mask.
 
 docs/formats.md describes them. Every version that was ever written stays readable.
 """
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from geodp.domain.manifest import Manifest
 from geodp.domain.measurements import Measurements
 from geodp.release import container
 from geodp.release.soundness import check_manifest, check_tree
+from geodp.release.stored_mask import mask_arrays, read_mask
 from geodp.release.stored_measurements import StoredMeasurements, describe
 from geodp.release.stored_trees import named_reader, read_tree, read_version_1, tree_arrays
 from geodp.release.tree import Tree
+
+if TYPE_CHECKING:
+    from geodp.geometry.mask import Mask
 
 
 def write(
@@ -20,9 +25,11 @@ def write(
     manifest: Manifest,
     trees: Sequence[Tree],
     measurements: Sequence[Measurements],
+    mask: "Mask | None",
     overwrite: bool,
 ) -> None:
-    arrays = {
+    polygons, arrays = mask_arrays(mask)
+    arrays |= {
         f"trees/{number}/{name}": array
         for number, tree in enumerate(trees)
         for name, array in tree_arrays(tree).items()
@@ -30,6 +37,7 @@ def write(
     header = {
         "manifest": manifest.to_json(),
         "nodes": [len(tree.rects) for tree in trees],
+        "mask": polygons,
         "measurements": [
             describe(measured, f"measurements/{number}", trees[number], arrays)
             for number, measured in enumerate(measurements)
@@ -38,7 +46,9 @@ def write(
     container.write(path, header, arrays, overwrite)
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Manifest, list[Tree], Sequence[Measurements]]:
+def read(
+    path: str | os.PathLike[str],
+) -> tuple[Manifest, list[Tree], Sequence[Measurements], "Mask | None"]:
     """Unpack and check the manifest and the trees. Measurements stay packed until they are used."""
     stored = container.Container(path)
     with stored.checked():
@@ -50,4 +60,5 @@ def read(path: str | os.PathLike[str]) -> tuple[Manifest, list[Tree], Sequence[M
             trees = [read_tree(named_reader(stored, f"trees/{i}"), n) for i, n in enumerate(sizes)]
         for tree in trees:
             check_tree(tree, manifest.lattice)
-        return manifest, trees, StoredMeasurements.of(stored, trees)
+        mask = read_mask(stored, manifest.lattice.geographic)
+        return manifest, trees, StoredMeasurements.of(stored, trees), mask

@@ -55,19 +55,21 @@ class Counted(BaseModel):
 
 
 class Estimate(Counted):
-    """A noisy count, and the range in which the true count lies."""
+    """A noisy count, and the range in which the true count lies. Null if not covered."""
 
-    count: float
-    low: float
-    high: float
+    count: float | None
+    low: float | None
+    high: float | None
+    covered: float = Field(description="The share of the area that the release covers.")
 
 
 class Estimates(Counted):
     """Noisy counts and their ranges, in the order asked."""
 
-    count: list[float]
-    low: list[float]
-    high: list[float]
+    count: list[float | None]
+    low: list[float | None]
+    high: list[float | None]
+    covered: list[float]
 
 
 def count_routes(selections: Selections) -> APIRouter:

@@ -27,7 +27,7 @@ def test_a_box_and_a_circle(cli, path):
     places = {("--bbox", *BOX): BOX, ("--circle", -74, 40.7, 900): cash.circles(-74, 40.7, 900)}
     for option, place in places.items():
         _, out, _ = cli("query", path, *option, "--slices", "cash", "--level", 0.8, "--json")
-        expected = dict(zip(("count", "low", "high"), cash.estimate(place, 0.8), strict=True))
+        expected = cash.answer(place, 0.8)._asdict()
         assert json.loads(out) == pytest.approx(expected)
     assert (
         f"About {geodp.open(path).count(BOX):,.0f} points (95%"
@@ -48,6 +48,20 @@ def test_likely_slips_get_a_note(cli, path):
     assert "covers none of this" in cli("query", path, "--bbox", 40.7, -74, 40.8, -73.9)[2]
     assert "antimeridian" in cli("query", path, "--bbox", -73.9, 40.7, -74, 40.8)[2]
     assert not cli("query", path, "--bbox", *BOX)[2]
+
+
+def test_what_is_not_covered_is_never_shown_as_zero(cli, path, tmp_path):
+    outside, half = (-75, 40.5, -74.5, 40.6), (-74.4, 40.5, -74.2, 40.6)
+    assert cli("query", path, "--bbox", *outside)[1].startswith("Not covered")
+    assert "is 50% covered" in cli("query", path, "--bbox", *half)[1]
+    answer = json.loads(cli("query", path, "--bbox", *outside, "--json")[1])
+    assert (answer["count"], answer["high"], answer["covered"]) == (None, None, 0)
+    boxes = pd.DataFrame([outside, half, BOX], columns=["west", "south", "east", "north"])
+    boxes.to_csv(tmp_path / "boxes.csv", index=False)
+    lines = cli("query", path, "--boxes", tmp_path / "boxes.csv")[1].splitlines()
+    assert lines[1].split()[3:] == ["-", "-", "-", "not", "covered"]
+    assert "50% covered" in lines[2]
+    assert "covered" not in lines[3]
 
 
 @pytest.mark.parametrize("name", ["counts.gpkg", "counts.geojson", "counts.csv"])

@@ -8,6 +8,7 @@ import numpy as np
 from geodp.domain.arrays import Floats
 from geodp.domain.bounds import Bounds
 from geodp.domain.errors import GeodpError
+from geodp.release.answer import Answer
 
 if TYPE_CHECKING:
     import geopandas
@@ -15,9 +16,9 @@ if TYPE_CHECKING:
     from geodp.release.density_map import DensityMap
 
 
-def with_answers(frame: Any, estimate: tuple[Floats, Floats, Floats]) -> Any:
+def with_answers(frame: Any, answer: Answer) -> Any:
     """Add the answers to a data frame. GIS formats ignore the case of names, so this does too."""
-    answers = dict(zip(("count", "low", "high"), estimate, strict=True))
+    answers = answer._asdict()
     for name in [name for name in frame.columns if str(name).lower() in answers]:
         taken = {str(column).lower() for column in frame.columns}
         spare = (f"{name}_{number}" for number in range(1, len(taken) + 1))
@@ -31,7 +32,7 @@ def answer_boxes(release: "DensityMap", path: Path, level: float) -> "geopandas.
     import shapely
 
     table, boxes = read_boxes(path)
-    table = with_answers(table, release.estimate(boxes, level))
+    table = with_answers(table, release.answer(boxes, level))
     west, south, east, north = boxes.T
     outlines = shapely.box(west, south, east + 360 * (east < west), north)
     return geopandas.GeoDataFrame(table, geometry=outlines, crs=release.lattice.crs)

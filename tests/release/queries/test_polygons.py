@@ -7,6 +7,7 @@ from exactextract import exact_extract
 from exactextract.raster import NumPyRasterSource
 
 from geodp import GeodpError
+from geodp.release.answer import Answer
 
 WORLD = (-180, -90, 180, 90)
 CITY = (-74.3, 40.45, -73.65, 40.95)
@@ -162,7 +163,7 @@ def test_a_layer_keeps_its_attributes(random_tree, release_of):
     columns = {"Count": [1, 2], "count_1": ["a", "b"], "shape": [box, None]}
     layer = gpd.GeoDataFrame(columns, geometry="shape", crs=4326, index=[5, 5]).to_crs(3857)
     answers = release.query(layer)
-    assert list(answers) == ["Count_2", "count_1", "shape", "count", "low", "high"]
+    assert list(answers) == ["Count_2", "count_1", "shape", *Answer._fields]
     assert answers.crs == layer.crs
     assert list(layer) == list(columns)
     np.testing.assert_allclose(answers["count"], [release.count(box), 0])

@@ -1,0 +1,72 @@
+"""The area that each of many shapes has in common with one polygon."""
+
+import threading
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import shapely
+
+from geodp.domain.arrays import Floats
+from geodp.geometry.regions import Polygons
+
+_PIECE_VERTICES = 256
+_MOST_HALVINGS = 24
+
+
+class Overlap:
+    """A polygon, in pieces small enough that its detail slows only the shapes that meet it.
+
+    Parameters
+    ----------
+    level
+        Takes y to the plane in which areas are measured.
+
+    Examples
+    --------
+    >>> square = Overlap(shapely.box(0, 0, 4, 4), lambda y: y)
+    >>> square.of_boxes(np.array([[1, 1, 2, 2], [3, 2, 9, 9], [5, 5, 6, 6]])).tolist()
+    [1.0, 2.0, 0.0]
+    """
+
+    def __init__(self, polygon: shapely.Geometry, level: Callable[[Floats], Floats]) -> None:
+        self._polygon, self._level = shapely.buffer(polygon, 0), level
+        self._pieces = shapely.STRtree(list(_pieces(self._polygon, _MOST_HALVINGS)))
+        self.area = float(self.areas(self._pieces.geometries).sum())
+        shapely.prepare(self._polygon)
+        # GEOS indexes a prepared polygon as it is used, so threads must take turns.
+        self._lock = threading.Lock()
+
+    def of(self, shapes: Polygons) -> Floats:
+        """The area of each shape's part in the polygon."""
+        with self._lock:
+            inside = shapely.contains_properly(self._polygon, shapes)
+            rest = np.flatnonzero(~inside)
+            owner, piece = self._pieces.query(shapes[rest], "intersects")
+        parts = shapely.intersection(shapes[rest[owner]], self._pieces.geometries[piece])
+        areas = np.bincount(rest[owner], self.areas(parts), len(shapes)).astype(float)
+        areas[inside] = self.areas(shapes[inside])
+        return areas
+
+    def of_boxes(self, boxes: Floats) -> Floats:
+        """The same for rows of west, south, east, north."""
+        areas, wide = np.zeros(len(boxes)), np.all(boxes[:, :2] < boxes[:, 2:], axis=1)
+        areas[wide] = self.of(shapely.box(*boxes[wide].T))
+        return areas
+
+    def areas(self, shapes: Polygons) -> Floats:
+        """The whole area of each shape."""
+        return shapely.area(
+            shapely.transform(shapes, lambda x, y: (x, self._level(y)), interleaved=False)
+        )
+
+
+def _pieces(polygon: shapely.Geometry, halvings: int) -> Iterator[shapely.Geometry]:
+    if not halvings or shapely.get_num_coordinates(polygon) <= _PIECE_VERTICES:
+        yield polygon
+        return
+    bounds = np.array(polygon.bounds)
+    axis = int(np.argmax(bounds[2:] - bounds[:2]))
+    for side in (axis, axis + 2):
+        half = bounds.copy()
+        half[side] = bounds[axis::2].mean()
+        yield from _pieces(shapely.buffer(polygon & shapely.box(*half), 0), halvings - 1)
