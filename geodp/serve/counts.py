@@ -78,13 +78,12 @@ def count_routes(selections: Selections) -> APIRouter:
     counted: dict[str, Any] = counted_fields(selections.whole.manifest)
 
     def many(areas: Any, query: CountQuery) -> Estimates:
-        columns = selections.release(query).estimate(areas, query.level)
-        count, low, high = (column.tolist() for column in columns)
-        return Estimates(count=count, low=low, high=high, **counted)
+        answer = selections.release(query).answer(areas, query.level)
+        return Estimates(**answer.to_json(), **counted)
 
     def one(areas: Any, query: CountQuery) -> Estimate:
-        count, low, high = np.ravel(selections.release(query).estimate(areas, query.level))
-        return Estimate(count=count, low=low, high=high, **counted)
+        answer = selections.release(query).answer(areas, query.level).to_json()
+        return Estimate(**{name: np.ravel(each).item() for name, each in answer.items()}, **counted)
 
     # A box takes less time than handing it to a thread would.
     @routes.get("/count")

@@ -170,3 +170,11 @@ def test_real_layers_are_within_the_limits(client, release, shared):
     for path in (shared / "polygons").glob("*.geojson"):
         response = client.post("/count/features", content=path.read_bytes(), headers=JSON)
         assert answer(response)[0] == pytest.approx(release.count(path), abs=1e-6)
+
+
+def test_a_place_that_is_not_covered_gets_no_count(client):
+    boxes = [[0, 0, 1, 1], [-74.4, 40.5, -74.2, 40.6]]
+    one = client.get("/count?bbox=0,0,1,1").json()
+    many = client.post("/count/boxes", json={"boxes": boxes}).json()
+    assert (one["count"], one["high"], one["covered"]) == (None, None, 0)
+    assert (many["low"][0], many["covered"]) == (None, pytest.approx([0, 0.5]))
