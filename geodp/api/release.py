@@ -10,15 +10,20 @@ from geodp.api.keywords import takes_options
 from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.axes.selection import select_labels
+from geodp.domain.errors import GeodpError
 from geodp.domain.manifest import Manifest
 from geodp.release import file
 from geodp.release.answer import Answer
+from geodp.release.container import Container
 from geodp.release.density_map import DensityMap
-from geodp.release.queries.columns import with_answers
+from geodp.release.queries.columns import with_columns
 
 if TYPE_CHECKING:
     import geopandas
+    import pandas
     from matplotlib.axes import Axes
+
+    from geodp.release.zone_table import ZoneTable
 
 
 class Geometry(Protocol):
@@ -50,7 +55,7 @@ class Release:
     50000.0
     """
 
-    def __init__(self, content: DensityMap) -> None:
+    def __init__(self, content: "DensityMap | ZoneTable") -> None:
         self.content = content
         """What the release holds, which does the work. It is not public API."""
 
@@ -158,12 +163,28 @@ class Release:
     def query(self, layer: Any, level: float = 0.95) -> "geopandas.GeoDataFrame":
         """A copy of a polygon layer or file, with a column for each field of :meth:`answer`.
 
-        A column that already has one of those names is kept as ``count_1`` and so on.
+        With a value, it also gains those of the ``sum`` and the ``mean``, as in :meth:`table`. A
+        column that already has one of those names is kept as ``count_1`` and so on.
         """
         from geodp.geometry.layers import read_layer
 
         frame = read_layer(layer)
-        return with_answers(frame, self.content.answer(frame, level))
+        return with_columns(frame, self.content.figures(frame, level))
+
+    def table(self, level: float = 0.95) -> "pandas.DataFrame":
+        """For a release on zones: one row for every entry, zero or not.
+
+        The keys are ``zone`` (or ``origin`` and ``destination``) and, if there are slices,
+        ``slice``. The figures are ``count``, ``low`` and ``high``; with a value also ``sum``,
+        ``sum_low``, ``sum_high``, ``mean``, ``mean_low`` and ``mean_high``. They are NaN for a zone
+        that lies outside the area that was counted.
+        """
+        if isinstance(self.content, DensityMap):
+            raise GeodpError(
+                "This release is a map, which has no table of its own. Ask about your zones with "
+                "`query`, or build with --zones, which is far more accurate for them."
+            )
+        return self.content.table(level)
 
     def raster(self, x_edges: ArrayLike, y_edges: ArrayLike) -> Floats:
         """The counts between ascending edges in the release's CRS. Row 0 is in the south."""
@@ -258,10 +279,17 @@ class Release:
 
     def __repr__(self) -> str:
         manifest = self.manifest
-        return f"<Release of about {self.total:,.0f} points, {manifest.budget} for {manifest.unit}>"
+        what = f"{manifest.zones:,} zones" if manifest.zones else f"about {self.total:,.0f} points"
+        return f"<Release of {what}, {manifest.budget} for {manifest.unit}>"
 
 
 @takes_options
 def open_release(path: str | os.PathLike[str]) -> Release:
     """Open a release file."""
-    return Release(DensityMap(*file.read(path)))
+    stored = Container(path)
+    if not (manifest := file.read_manifest(stored)).zones:
+        return Release(DensityMap(*file.read(stored)))
+    from geodp.release.stored_tables import read_table
+    from geodp.release.zone_table import ZoneTable
+
+    return Release(ZoneTable(manifest, *read_table(stored, manifest)))

@@ -47,6 +47,16 @@ def privatize(
     exclude: Any = None,
     resolution: float | None = None,
     depth: int | None = None,
+    zones: Any = None,
+    zone_id: str | None = None,
+    within: float | None = None,
+    zone_column: Column | None = None,
+    to_x: Column | None = None,
+    to_y: Column | None = None,
+    to_zone_column: Column | None = None,
+    value: Column | None = None,
+    value_range: Sequence[float] | str | None = None,
+    count: Literal["rows", "people"] = "rows",
     x: Column | None = None,
     y: Column | None = None,
     point: Column | None = None,
@@ -81,9 +91,10 @@ def privatize(
     source: str | None = None,
     period: str | None = None,
 ) -> Release:
-    """Turn points into a differentially private map, and charge the ledger for it.
+    """Turn points into a differentially private map or table, and charge the ledger.
 
-    A budget, a privacy unit (``user`` or ``unit``) and ``bounds`` or ``region`` are required.
+    A budget, a privacy unit (``user`` or ``unit``) and an area (``bounds``, ``region`` or a
+    layer of ``zones``) are required.
 
     Parameters
     ----------
@@ -117,6 +128,20 @@ def privatize(
         The size of the finest cell in metres. About 1 if left out.
     depth
         Instead of ``resolution``: the bounds have ``2**depth`` finest cells a side.
+    zones, zone_id
+        For a table in place of a map: a public layer, or a file of one, and its column of ids; its
+        extent is the default bounds. Or ``"h3:8"`` or ``"grid:250"``, over the bounds.
+    within
+        If ``zones`` holds points or lines: a row belongs to the nearest within this many metres.
+    zone_column
+        The column of zone ids, for rows that name their zone and need no coordinates.
+    to_x, to_y, to_zone_column
+        The other end of each trip, for a table of origins and destinations.
+    value, value_range
+        A numeric column whose sums and means are published, and its public range, to which it is
+        clamped.
+    count
+        ``"people"`` counts distinct people in each zone. It needs ``user`` and ``zones``.
     x, y
         The columns of longitudes and latitudes, or eastings and northings. Found by name if left
         out.

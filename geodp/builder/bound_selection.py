@@ -11,6 +11,7 @@ from geodp.domain.budget import WHOLE
 from geodp.domain.contribution import Norm
 from geodp.domain.job.options import Protection
 from geodp.domain.limits import MAX_POINTS
+from geodp.domain.manifest import Manifest
 from geodp.release.density_map import DensityMap
 from geodp.trusted.curator import Curator
 
@@ -36,21 +37,29 @@ class ChosenLimit:
     dropped_variance: float = 0.0
     counted_rows: int = 1
 
-    def applied(self, release: DensityMap, kept_only: bool) -> DensityMap:
-        """Record the share of rows kept and, unless ``kept_only``, scale up to all rows."""
-        if release.manifest.unit.kind == "person":
-            release.manifest = replace(release.manifest, counted_rows=self.max_points)
+    def recorded(self, manifest: Manifest, total: float, kept_only: bool) -> Manifest:
+        """Note the share of rows kept and, unless ``kept_only``, that counts are scaled up.
+
+        ``total`` is the release's own estimate of the kept rows.
+        """
+        if manifest.unit.kind == "person":
+            manifest = replace(manifest, counted_rows=self.max_points)
         if self.kept is None:
-            return release
-        # The map's own total cancels its noise in the product, unless it is implausibly low.
-        kept = max(release.total, self.kept / 2, 1)
+            return manifest
+        # The release's own total cancels its noise in the product, unless it is implausibly low.
+        kept = max(float(total), self.kept / 2, 1)
         rows = kept + self.dropped
-        manifest = replace(release.manifest, kept_share=kept / rows)
+        manifest = replace(manifest, kept_share=kept / rows)
         if kept_only:
-            return DensityMap(manifest, release.trees, release.measurements)
-        manifest = replace(manifest, rescaled=True, scale_error=self.dropped_variance**0.5 / rows)
-        manifest = replace(manifest, counted_rows=self.counted_rows)
-        trees = [tree.scaled(rows / kept) for tree in release.trees]
+            return manifest
+        error = self.dropped_variance**0.5 / rows
+        return replace(manifest, rescaled=True, scale_error=error, counted_rows=self.counted_rows)
+
+    def applied(self, release: DensityMap, kept_only: bool) -> DensityMap:
+        """The map with that noted, and its counts scaled."""
+        manifest, trees = self.recorded(release.manifest, release.total, kept_only), release.trees
+        if manifest.rescaled and manifest.kept_share:
+            trees = tuple(tree.scaled(1 / manifest.kept_share) for tree in trees)
         return DensityMap(manifest, trees, release.measurements)
 
 

@@ -26,11 +26,16 @@ _OUTNUMBERED = {"swapped": 2, "unusable": 100}
 _CAUSES = {
     "swapped": "lie outside the bounds, but inside them with x and y exchanged. Bounds and "
     "coordinates go longitude first: check --bounds, or exchange --x and --y.",
-    "outside": "lie outside the bounds, the region or the slices, or are excluded. Check --bounds "
-    "(west south east north), --crs or --input-crs, and --slices; `geodp inspect` shows where the "
-    "points are.",
-    "unusable": "have no usable coordinates or time. Check the columns that are read; "
-    "`geodp inspect` names the causes.",
+    "outside": "lie outside the bounds, the region, the zones or the slices, or are excluded. "
+    "Check --bounds (west south east north), --crs or --input-crs, and --slices; `geodp inspect` "
+    "shows where the points are.",
+    "unusable": "have no usable coordinates or time, or lack their value or whole count. Check the "
+    "columns that are read; `geodp inspect` names the causes.",
+}
+_CAUSES_BY_ID = {
+    "outside": "name no zone of --zones, or lie outside the slices. Check that --zone-column holds "
+    "the ids of --zone-id, or H3 cells of the same resolution within the bounds.",
+    "unusable": "have no zone id, time or value. Check the columns that are read.",
 }
 _AMBIGUOUS = (
     "hold a value that can be read in several ways. Pass --date-order or --time-format for dates "
@@ -47,7 +52,7 @@ class FirstLook(NamedTuple):
     kept: tuple[Ints, Floats]
 
 
-def first_look(curator: Curator, unit: Unit) -> FirstLook:
+def first_look(curator: Curator, unit: Unit, zone_ids: bool = False) -> FirstLook:
     """Count units by fate. Raise MisreadError if many are ambiguous, or next to none are kept.
 
     Units with no readable time belong to none of the declared periods, and every daily build would
@@ -68,9 +73,8 @@ def first_look(curator: Curator, unit: Unit) -> FirstLook:
         overwhelming = max(5 * kept, alarm) if last else 100 * alarm
         outnumbered = lost - alarm > _OUTNUMBERED.get(cause, np.inf) * max(kept, 1)
         if outnumbered or (kept <= alarm and lost > overwhelming):
-            raise MisreadError(
-                f"Next to nothing was kept: about {lost:,} {unit.plural} {_CAUSES[cause]}"
-            )
+            why = (_CAUSES | _CAUSES_BY_ID if zone_ids else _CAUSES)[cause]
+            raise MisreadError(f"Next to nothing was kept: about {lost:,} {unit.plural} {why}")
         clearly_kept = kept > (alarm if lost > alarm else margin(_FALSE_CALM))
         if clearly_kept and fates["ambiguous"] <= margin(_FALSE_SUSPICION):
             break

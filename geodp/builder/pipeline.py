@@ -1,12 +1,13 @@
 """The order of a build. It sees public facts and the curator's noisy answers, nothing else."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from geodp.accounting.ledger import Ledger
 from geodp.api.release import Release
 from geodp.builder.bound_selection import ChosenLimit, choose_limit
 from geodp.builder.first_look import first_look
+from geodp.builder.manifest import manifest_of
 from geodp.builder.private_bounds import WORLD, find_bounds
 from geodp.builder.public import PublicInputs
 from geodp.domain.answers import Answers
@@ -14,11 +15,9 @@ from geodp.domain.axes.lattice import Lattice
 from geodp.domain.axes.product import Axes
 from geodp.domain.axes.slices import Slices
 from geodp.domain.bounds import Bounds
-from geodp.domain.budget import WHOLE
 from geodp.domain.contribution import ContributionBound
 from geodp.domain.job import Job
 from geodp.domain.limits import DEFAULT_CELLS, MAX_CELLS
-from geodp.domain.manifest import Manifest
 from geodp.domain.measure import Measure
 from geodp.inference.estimators import estimate
 from geodp.mechanisms import as_mechanism
@@ -27,6 +26,9 @@ from geodp.release.density_map import DensityMap
 from geodp.release.tree import Tree
 from geodp.trusted.curator import Curator
 from geodp.trusted.queryable import ROOT
+
+if TYPE_CHECKING:
+    from geodp.builder.tables import TableBuild
 
 
 def build(
@@ -40,6 +42,8 @@ def build(
     """Run a job. This is not public API: ``ledger=None`` and ``noise`` are for evaluation."""
     mechanism = as_mechanism(job.method.mechanism)
     with Curator(points, job, ledger, str(mechanism), progress, noise) as curator:
+        if job.zoning.zones is not None:
+            return Release(_table_build(curator, job).release())
         run = _Build(curator, job, mechanism)
         return Release(run.release(run.bounds()))
 
@@ -48,10 +52,19 @@ def check(points: Any, job: Job, *, ledger: Ledger | None) -> str:
     """Make every check of a build that needs no rows, for free. Return the release's CRS."""
     mechanism = as_mechanism(job.method.mechanism)
     curator = Curator(points, job, ledger)
+    if job.zoning.zones is not None:
+        _table_build(curator, job)
+        return curator.crs
     run = _Build(curator, job, mechanism)
     if not job.area.private:
         run.prepare(run.bounds())
     return curator.crs
+
+
+def _table_build(curator: Curator, job: Job) -> "TableBuild":
+    from geodp.builder.tables import TableBuild  # It loads geopandas, which a map does without.
+
+    return TableBuild(curator, job, PublicInputs(job, curator.crs, curator.is_input))
 
 
 class _Build:
@@ -81,7 +94,8 @@ class _Build:
         job, curator, lattice = self.job, self.curator, hints.lattice
         given = job.protection.max_points
         expected = None if given is None else ContributionBound(given)
-        curator.read(Axes(lattice, self.slices), Measure(), self.public.mask, expected)
+        axes = Axes(lattice, self.slices)
+        curator.read(axes, Measure(), self.public.mask, expected)
         look = first_look(curator, job.unit)
         limit, total = ChosenLimit(), None
         if job.unit.kind == "person":
@@ -95,20 +109,7 @@ class _Build:
             queryables = iter([curator.map("map", curator.remaining, bound, total)])
         measured = [self.mechanism.measure(queryable, hints) for queryable in queryables]
         trees = [shaped(estimate(each, lattice)) for each in measured]
-        manifest = Manifest(
-            budget=job.budget,
-            unit=job.unit,
-            lattice=lattice,
-            mechanism=str(self.mechanism),
-            stages={stage: share / WHOLE for stage, share in curator.stages.items()},
-            fates=look.fates,
-            fates_margin=look.margin,
-            max_points=limit.max_points,
-            slices=self.slices.labels if self.slices else (),
-            slice_axis=self.slices,
-            public_inputs=self.public.names,
-            about=job.about,
-        )
+        manifest = manifest_of(job, axes, curator, look, limit.max_points, self.public.names)
         release = limit.applied(DensityMap(manifest, trees, measured), job.protection.kept_only)
         return release.with_mask(self.public.mask)
 

@@ -12,7 +12,7 @@ from cyclopts import (
     UnusedCliTokensError,
 )
 
-_SEVERAL_VALUES = {"--bounds": 4, "--bbox": 4, "--circle": 3}
+_SEVERAL_VALUES = {"--bounds": 4, "--bbox": 4, "--circle": 3, "--value-range": 2}
 _CONFUSED = {"--bbox": "--bounds", "--bounds": "--bbox", "--lon": "--x", "--lat": "--y"}
 
 

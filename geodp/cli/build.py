@@ -15,6 +15,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
 from geodp.domain.job.options import Area, Method, Protection, Running, Slicing
 from geodp.domain.job.reading import Reading
+from geodp.domain.job.tables import Measuring, Zoning
 
 if TYPE_CHECKING:
     from geodp.api.release import Release
@@ -34,11 +35,13 @@ def build(
     budget: Annotated[Budget | None, flat(1, "The budget (required)")] = None,
     protection: Annotated[Protection | None, flat(2, "Whom to protect (required)")] = None,
     area: Annotated[Area | None, flat(3, "Where to count (required)")] = None,
-    reading: Annotated[Reading | None, flat(4, "Reading the input")] = None,
-    slicing: Annotated[Slicing | None, flat(5, "Slices")] = None,
-    method: Annotated[Method | None, flat(6, "Accuracy")] = None,
-    running: Annotated[Running | None, flat(7, "Ledger and cluster")] = None,
-    about: Annotated[About | None, flat(9, "Words for the web map")] = None,
+    zoning: Annotated[Zoning | None, flat(4, "Zones")] = None,
+    measuring: Annotated[Measuring | None, flat(5, "Sums, means and visitors")] = None,
+    reading: Annotated[Reading | None, flat(6, "Reading the input")] = None,
+    slicing: Annotated[Slicing | None, flat(7, "Slices")] = None,
+    method: Annotated[Method | None, flat(8, "Accuracy")] = None,
+    running: Annotated[Running | None, flat(9, "Ledger and cluster")] = None,
+    about: Annotated[About | None, flat(10, "Words for the web map")] = None,
 ) -> None:
     """Turn points into a private release, which anyone may then query, export and serve.
 
@@ -67,6 +70,8 @@ def build(
         method=method or Method(),
         running=running or Running(),
         about=about or About(),
+        zoning=zoning or Zoning(),
+        measuring=measuring or Measuring(),
     )
     from geodp.accounting.ledger import Ledger
     from geodp.builder import build_warnings, pipeline

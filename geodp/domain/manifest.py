@@ -52,6 +52,13 @@ class Manifest:
         Which of ``region``, ``exclude``, ``prior`` and ``workload`` shaped the release.
     about
         The publisher's title and other words.
+    count
+        What is counted: ``"rows"``, or distinct ``"people"``.
+    value, value_range
+        The column that is summed, if any, and the range to which it was clamped.
+    zones, flows
+        The number of zones, which is 0 for a map; and whether entries have two, an origin and a
+        destination.
     """
 
     budget: Budget
@@ -70,6 +77,11 @@ class Manifest:
     slice_axis: Slices | None = None
     public_inputs: tuple[str, ...] = ()
     about: About = field(default_factory=About)
+    count: str = "rows"
+    value: str | None = None
+    value_range: tuple[float, ...] | None = None
+    zones: int = 0
+    flows: bool = False
     version: str = __version__
 
     def to_json(self) -> dict[str, Any]:
@@ -90,4 +102,6 @@ class Manifest:
         }
         if parts["unit"].kind == "person" and not stored.get("rescaled"):
             parts["counted_rows"] = stored.get("counted_rows", stored.get("max_points", 1))
+        if stored.get("value_range") is not None:
+            parts["value_range"] = tuple(stored["value_range"])
         return cls(**stored | parts)

@@ -129,6 +129,29 @@ class SyntheticPoints:
 
 
 @dataclass(frozen=True, eq=False)
+class NoisyTable:
+    """Every entry of a table on zones, with independent noise.
+
+    Attributes
+    ----------
+    parts
+        By part, slice and place, in units of ``step`` rows. There is one part, the count; or if a
+        value is summed, a low and a high one: see :mod:`geodp.trusted.table`.
+    scale, variance
+        Of the noise on each part, in rows. The scale is Laplace's, or σ if ``gaussian``.
+    total
+        A further noisy count of all the entries together, and its variance.
+    """
+
+    parts: Ints
+    step: float
+    scale: float
+    variance: float
+    gaussian: bool
+    total: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Measurements:
     """Everything that was measured for one map, and the estimator that the mechanism chose.
 

@@ -10,9 +10,9 @@ from rasterio.io import MemoryFile
 from rasterio.transform import Affine
 
 from geodp.domain.arrays import Floats
-from geodp.export.layers.grids import own_edges
 from geodp.export.metadata import file_metadata
 from geodp.export.options import Options
+from geodp.geometry.grids import own_edges
 from geodp.release.density_map import DensityMap
 from geodp.release.overlay import areas_of
 

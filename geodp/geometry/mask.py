@@ -11,6 +11,7 @@ from geodp.domain.arrays import Bools, Floats
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import is_geographic
 from geodp.domain.errors import GeodpError
+from geodp.geometry.extents import extent_of
 from geodp.geometry.regions import folded, polygons_in
 
 _SIDE = 256
@@ -61,12 +62,7 @@ class Mask:
 
     def region_bounds(self) -> Bounds:
         """The least bounds that hold the region, across the antimeridian if it is cut there."""
-        west, south, east, north = self.region.bounds
-        if self.geographic and east - west > 180:
-            start, _, stop, _ = folded(np.array([self.region]), 180)[0].bounds
-            if stop - start < 180:
-                west, east = start, stop - 360
-        return Bounds(west, south, east, north)
+        return extent_of(np.array([self.region]), self.geographic)
 
     @cached_property
     def _sieves(self) -> list[tuple["_Sieve", int]]:

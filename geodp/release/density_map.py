@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from geodp.domain.arrays import Floats, Rects
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.manifest import Manifest
@@ -92,6 +94,10 @@ class DensityMap:
 
             regions = read_layer(regions)
         return Answer.of(self.estimate(regions, level), self._coverage.shares(regions))
+
+    def figures(self, regions: Any, level: float = 0.95) -> dict[str, Any]:
+        """Every column that a query adds to its regions."""
+        return {k: np.atleast_1d(v) for k, v in self.answer(regions, level)._asdict().items()}
 
     def raster(self, x_edges: Any, y_edges: Any) -> Floats:
         """The counts between ascending edges in the release's CRS. Row 0 is in the south."""

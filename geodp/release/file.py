@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from geodp.domain.manifest import Manifest
 from geodp.domain.measurements import Measurements
 from geodp.release import container
-from geodp.release.soundness import check_manifest, check_tree
+from geodp.release.soundness import check_manifest, check_sizes, check_tree
 from geodp.release.stored_mask import mask_arrays, read_mask
 from geodp.release.stored_measurements import StoredMeasurements, describe
 from geodp.release.stored_trees import named_reader, read_tree, read_version_1, tree_arrays
@@ -46,14 +46,21 @@ def write(
     container.write(path, header, arrays, overwrite)
 
 
-def read(
-    path: str | os.PathLike[str],
-) -> tuple[Manifest, list[Tree], Sequence[Measurements], "Mask | None"]:
-    """Unpack and check the manifest and the trees. Measurements stay packed until they are used."""
-    stored = container.Container(path)
+def read_manifest(stored: container.Container) -> Manifest:
+    """The checked manifest of a map or a table."""
     with stored.checked():
-        manifest, sizes = Manifest.from_json(stored.header["manifest"]), stored.header["nodes"]
-        check_manifest(manifest, sizes)
+        manifest = Manifest.from_json(stored.header["manifest"])
+        check_manifest(manifest)
+        return manifest
+
+
+def read(
+    stored: container.Container,
+) -> tuple[Manifest, list[Tree], Sequence[Measurements], "Mask | None"]:
+    """Unpack and check a map's trees. Measurements stay packed until they are used."""
+    manifest = read_manifest(stored)
+    with stored.checked():
+        check_sizes(manifest, sizes := stored.header["nodes"])
         if stored.version == 1:
             trees = read_version_1(stored)
         else:

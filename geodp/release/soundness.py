@@ -15,8 +15,9 @@ from geodp.domain.arrays import Ints, Rects
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT
-from geodp.domain.limits import MAX_DEPTH, MAX_GENERATIONS, MAX_NODES, MAX_SLICES
+from geodp.domain.limits import MAX_DEPTH, MAX_GENERATIONS, MAX_NODES, MAX_SLICES, MAX_ZONES
 from geodp.domain.manifest import FATES, Manifest
+from geodp.domain.measure import COUNTS
 from geodp.domain.unit import KINDS, NEIGHBOURS, PERIODS
 from geodp.geometry.partition import MAX_CHILDREN
 from geodp.release.tree import Shape, Tree
@@ -24,9 +25,17 @@ from geodp.release.tree import Shape, Tree
 _CHUNK = 1 << 13  # Keeps the working arrays in cache.
 
 
-def check_manifest(manifest: Manifest, nodes: Any) -> None:
-    _require(conforms(manifest, Manifest) and all(conforms(n, int) and n > 0 for n in nodes))
-    _require(len(nodes) == max(len(manifest.slices), 1) <= MAX_SLICES and sum(nodes) <= MAX_NODES)
+def check_sizes(manifest: Manifest, nodes: Any) -> None:
+    _require(all(conforms(n, int) and n > 0 for n in nodes))
+    _require(len(nodes) == max(len(manifest.slices), 1) and sum(nodes) <= MAX_NODES)
+
+
+def check_manifest(manifest: Manifest) -> None:
+    _require(conforms(manifest, Manifest) and len(manifest.slices) <= MAX_SLICES)
+    _require(0 <= manifest.zones <= MAX_ZONES and manifest.count in COUNTS)
+    _require(
+        (limits := manifest.value_range) is None or (len(limits) == 2 and limits[0] < limits[1])
+    )
     _require(0 <= manifest.lattice.depth <= MAX_DEPTH and manifest.max_points >= 1)
     _require(max(manifest.lattice.scale) < 1e100)
     _require(manifest.lattice.geographic or manifest.lattice.crs != LONLAT)

@@ -22,7 +22,7 @@ from geodp.sources.names import (
 from geodp.sources.rows import Columns, Rows
 from geodp.sources.table import Batch, Table
 from geodp.sources.values.cells import plain, without
-from geodp.sources.values.numbers import counts, numbers
+from geodp.sources.values.numbers import amounts, counts, numbers
 from geodp.sources.values.points import Points, points
 
 OPTIONS = {
@@ -33,6 +33,11 @@ OPTIONS = {
     "count": "--count-column",
     "category": "--slice-by",
     "time": "--time",
+    "zone": "--zone-column",
+    "to_x": "--to-x",
+    "to_y": "--to-y",
+    "to_zone": "--to-zone-column",
+    "value": "--value",
 }
 """The option that names the column for each role."""
 
@@ -56,16 +61,21 @@ class Layout:
 
     def points(self, batch: Batch) -> Points:
         values = batch.values
+        if "zone" in values:
+            return Points.at(*np.full((2, len(values["zone"])), np.nan))
         if "point" in values:
             return points(values["point"], self.x_first)
         return Points.at(numbers(values["x"]), numbers(values["y"]))
 
     def rows(self, batch: Batch, found: Points) -> Rows:
         values, reading = batch.values, self.reading
-        time = possible_times = people = None
+        time = possible_times = people = value = None
         category, ambiguous = values.get("category"), np.zeros(len(found.x), bool)
         if "count" in values:
             people, ambiguous = counts(values["count"], reading.decimal)
+        if "value" in values:
+            value, unsettled = amounts(values["value"], reading.decimal)
+            ambiguous |= unsettled
         if "time" in values:
             from geodp.sources.values.times import times
 
@@ -83,6 +93,11 @@ class Layout:
             time=time,
             possible_times=possible_times,
             category=category,
+            zone=values.get("zone"),
+            to_x=numbers(values["to_x"]) if "to_x" in values else None,
+            to_y=numbers(values["to_y"]) if "to_y" in values else None,
+            to_zone=values.get("to_zone"),
+            value=value,
             ambiguous=ambiguous if ambiguous.any() else None,
         )
 
@@ -90,7 +105,7 @@ class Layout:
 def named_columns(reading: Reading, columns: Columns) -> dict[str, str]:
     """The column that the user named for each role."""
     names = {"x": reading.x, "y": reading.y, "point": reading.point, "time": reading.time}
-    names |= {"user": columns.user, "count": columns.count, "category": columns.category}
+    names |= {role: name for role, name in vars(columns).items() if role in OPTIONS}
     if reading.x is not None and reading.x == reading.y:
         names |= {"x": None, "y": None, "point": reading.x}
     return {role: str(name) for role, name in names.items() if name is not None}
@@ -109,8 +124,10 @@ def choose_layout(table: Table, reading: Reading, named: Mapping[str, str]) -> L
             "--encoding, and a rare separator --separator. `geodp inspect` suggests the options."
         )
     positions = {role: _position(table, role, name) for role, name in named.items()}
+    if "zone" in positions:
+        return Layout(positions, given or LONLAT, None, reading)
     if "x" not in positions and "point" not in positions:
-        positions |= _coordinates(table, given)
+        positions |= _coordinates(table, given, positions.get("to_x"))
     if "user" in positions and positions["user"] in (positions.get("x"), positions.get("y")):
         raise GeodpError("--user names a coordinate, which protects nobody. Name the id column.")
     if "point" in positions:
@@ -160,11 +177,11 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(repr(name[:80]) for name in names[:_MOST_LISTED]) + more
 
 
-def _coordinates(table: Table, crs: str | None) -> dict[str, int]:
+def _coordinates(table: Table, crs: str | None, to_x: int | None = None) -> dict[str, int]:
     columns = table.columns
     if table.geometry is not None:  # It stands after any attribute that has its name.
         return {"point": len(columns) - 1 - columns[::-1].index(table.geometry)}
-    pairs = coordinate_pairs(columns)
+    pairs = [pair for pair in coordinate_pairs(columns) if pair.x != to_x]
     # Members of deeply nested records are a last resort.
     pairs = [pair for pair in pairs if columns[pair.x].count(".") <= 1] or pairs
     if crs is not None and not is_geographic(crs):

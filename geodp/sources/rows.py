@@ -25,6 +25,11 @@ class Columns:
     user: str | None = None
     count: str | None = None
     category: str | None = None
+    zone: str | None = None
+    to_x: str | None = None
+    to_y: str | None = None
+    to_zone: str | None = None
+    value: str | None = None
     accented: bool = False
 
     @classmethod
@@ -34,6 +39,11 @@ class Columns:
             user=job.protection.user,
             count=job.protection.count_column,
             category=job.slicing.slice_by,
+            zone=job.zoning.zone_column,
+            to_x=job.zoning.to_x,
+            to_y=job.zoning.to_y,
+            to_zone=job.zoning.to_zone_column,
+            value=job.measuring.value,
             accented=not "".join(slices.labels if slices else ()).isascii(),
         )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
 from types import TracebackType
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from geodp.domain.contribution import ContributionBound, Norm
 from geodp.domain.errors import MisreadError
 from geodp.domain.job import Job
 from geodp.domain.measure import Measure
+from geodp.domain.measurements import NoisyTable
 from geodp.engine.schedulers import open_runner
 from geodp.sources import open_source
 from geodp.sources.copies import holds_copy
@@ -29,19 +30,6 @@ from geodp.trusted.scope import PointFilter, Scope
 from geodp.trusted.table import BoundedTable
 
 _PERSON_PARTS = 256
-
-
-class NoisyTable(NamedTuple):
-    """Entries by part, slice and place, in rows. Each has independent noise of this scale.
-
-    There is one part, the count, unless a value is summed: see ``geodp.trusted.table``.
-    ``step`` is the spacing of the values that an entry can take.
-    """
-
-    entries: Floats
-    scale: float
-    variance: float
-    step: float
 
 
 class Curator:
@@ -164,7 +152,7 @@ class Curator:
         noisy = self._measured(stage, share, exact.ravel(), sensitivity).reshape(exact.shape)
         scale = float(self.calibration.scale(share, sensitivity)) * step
         variance = self.calibration.variance(share, sensitivity) * step**2
-        return NoisyTable(noisy * step, scale, variance, step)
+        return NoisyTable(noisy, step, scale, variance, self.calibration.gaussian)
 
     def map(
         self, stage: str, share: int, bound: ContributionBound, total: Answers | None = None

@@ -95,7 +95,8 @@ def _place_codes(x: Floats | None, y: Floats | None, ids: object, crs: str, scop
         with np.errstate(all="ignore"):
             return _point_codes(x, y, crs, scope)
     assert scope.axes.zones is not None
-    return np.where(present(ids), _or_outside(scope.axes.zones.of_ids(ids), scope), UNUSABLE)
+    zones = looked_up(ids, scope.axes.zones.of_id)
+    return np.where(present(ids), _or_outside(zones, scope), UNUSABLE)
 
 
 def _point_codes(x: Floats, y: Floats, crs: str, scope: Scope) -> Ints:

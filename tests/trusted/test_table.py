@@ -30,8 +30,8 @@ class Columns:
     def of_points(self, x, y):
         return np.nan_to_num(x - ORIGIN, nan=-1).astype(np.int64)
 
-    def of_ids(self, ids):
-        return ids.fill_null(-1).to_numpy()
+    def of_id(self, value):
+        return value
 
 
 @pytest.fixture
@@ -176,7 +176,7 @@ def test_a_noisy_table_has_the_variance_that_it_states(trips, measure, sampled, 
     with take_census(points(trips, valued=measure == VALUED), where) as census:
         curator = curator_of(census, epsilon=400, user="id")
         tables = [curator.table("table", WHOLE // 400, bound) for _ in range(400)]
-    observed = np.var([table.entries for table in tables], axis=0, ddof=1).mean()
+    observed = np.var([table.parts * table.step for table in tables], axis=0, ddof=1).mean()
     assert tables[0].scale == pytest.approx(4)
     assert observed == pytest.approx(tables[0].variance, rel=0.1)
     assert observed == pytest.approx(32, rel=0.1)

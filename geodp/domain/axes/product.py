@@ -1,14 +1,11 @@
 """The axes of a table, taken together."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from geodp.domain.arrays import Floats, Ints
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.axes.slices import Slices
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class ZoneAxis(Protocol):
@@ -19,8 +16,8 @@ class ZoneAxis(Protocol):
     def of_points(self, x: Floats, y: Floats) -> Ints:
         """The zone of each point, given in the lattice's CRS, or -1."""
 
-    def of_ids(self, ids: "pa.Array") -> Ints:
-        """The zone that each id names, or -1."""
+    def of_id(self, value: object) -> int:
+        """The zone that an id names, or -1."""
 
 
 @dataclass(frozen=True)

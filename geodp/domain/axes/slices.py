@@ -1,7 +1,5 @@
 """The public list of categories or times by which one release is cut into several maps."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geodp.domain.arrays import Ints
+from geodp.domain.axes.labels import LabelIndex
 from geodp.domain.axes.periods import STEPS, Span, clock_text
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.options import Slicing
@@ -153,25 +152,12 @@ class Slices:
         return cls.of_factors(factors)
 
     def of_category(self, value: object) -> int:
-        """The slice of one value from the data, or -1 if it is not listed.
-
-        Spaces around it and a trailing ".0" do not matter, nor does case, except between labels
-        that differ in nothing else.
-
-        Examples
-        --------
-        >>> slices = Slices("category", ("cash", "1"))
-        >>> [slices.of_category(value) for value in (b" Cash", 1.0, "card")]
-        [0, 1, -1]
-        """
-        text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
-        exact, loose = self._indices
-        return exact[text] if text in exact else loose.get(_loosely(text), -1)
+        """The slice of one value from the data, or -1 if it is not listed."""
+        return self._index.find(value)
 
     @cached_property
-    def _indices(self) -> tuple[dict[str, int], dict[str, int]]:
-        exact = {label: index for index, label in enumerate(self.labels)}
-        return exact, {_loosely(label): exact[label] for label in reversed(self.labels)}
+    def _index(self) -> LabelIndex:
+        return LabelIndex(self.labels)
 
     def of_times(self, times: NDArray[np.datetime64]) -> Ints:
         """For one factor: the slice of each wall-clock time, or -1 outside every period."""
@@ -197,10 +183,6 @@ def periods(times: NDArray[np.datetime64], per: str) -> Ints:
         return (periods(times, "day") + _THURSDAY) // 7
     unit = {"hour": "h", "day": "D", "month": "M"}[per]
     return times.astype(f"datetime64[{unit}]").view(np.int64)
-
-
-def _loosely(text: str) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", text).casefold())
 
 
 def _items(value: Any, option: str) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.options import Area, Method, Protection, Running, Slicing
 from geodp.domain.job.reading import Reading
+from geodp.domain.job.tables import Measuring, Zoning
 from geodp.domain.unit import Unit
 
 
@@ -24,8 +25,27 @@ class Job:
     slicing: Slicing
     running: Running
     about: About
+    zoning: Zoning
+    measuring: Measuring
 
     def __post_init__(self) -> None:
+        has_extent = self.zoning.zones is not None and not self.zoning.is_tiling
+        if self.area.bounds is None and self.area.region is None and not has_extent:
+            raise GeodpError(
+                "Declare the area to publish with --bounds WEST SOUTH EAST NORTH, such as "
+                "--bounds -74.3 40.45 -73.65 40.95. Take it from a map: the extent of the data "
+                "would reveal where its outermost people are. Or pass --bounds private to find "
+                "it with part of the budget."
+            )
+        if self.measuring.count == "people" and (
+            self.protection.user is None or self.zoning.zones is None
+        ):
+            raise GeodpError(
+                "--count people needs --user COLUMN, to tell people apart, and --zones: distinct "
+                "people do not add up, so a map of them could answer no region."
+            )
+        if self.zoning.zones is not None:
+            self._check_table()
         if self.protection.per is not None and self.reading.time is None:
             raise GeodpError("--per needs --time COLUMN, to tell which period a row is in.")
         by_time = self.slicing.slices is not None and self.slicing.slice_by is None
@@ -41,6 +61,25 @@ class Job:
             raise GeodpError(
                 "--time needs --timezone, such as America/New_York or UTC, to tell where one day "
                 "ends and the next begins."
+            )
+
+    def _check_table(self) -> None:
+        method, area, reading = self.method, self.area, self.reading
+        for_maps = vars(method) | {"depth": area.depth, "resolution": area.resolution}
+        for name, value in for_maps.items():
+            if value is not None and (name != "mechanism" or value != "auto"):
+                raise GeodpError(
+                    f"--{name.replace('_', '-')} shapes a map, but with --zones each zone is "
+                    "counted directly. Leave one of them out."
+                )
+        if area.private:
+            raise GeodpError("--zones must be known in advance. Leave out --bounds private.")
+        if self.zoning.zone_column is not None and (reading.x, reading.point) != (None, None):
+            raise GeodpError("--zone-column and the coordinates both place a row. Give one.")
+        if not self.zoning.by_coordinates and area.exclude is not None:
+            raise GeodpError(
+                "--exclude needs coordinates, and rows with --zone-column have none. Take the zone "
+                "out of --zones instead."
             )
 
     @classmethod

@@ -105,13 +105,6 @@ class Area:
     depth: int | None = None
 
     def __post_init__(self) -> None:
-        if self.bounds is None and self.region is None:
-            raise GeodpError(
-                "Declare the area to publish with --bounds WEST SOUTH EAST NORTH, such as "
-                "--bounds -74.3 40.45 -73.65 40.95. Take it from a map: the extent of the data "
-                "would reveal where its outermost people are. Or pass --bounds private to find "
-                "it with part of the budget."
-            )
         if self.bounds is not None and not self.private:
             object.__setattr__(self, "bounds", parse_bounds(self.bounds))
         if self.depth is not None and self.resolution is not None:

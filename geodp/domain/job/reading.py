@@ -58,7 +58,7 @@ class Reading:
     long_rows
         `trim`: rows of a text file that have extra, empty values only end in spare separators.
     decimal
-        With --count-column: the decimal mark, `.` or `,`, to read counts such as 1,000.
+        With --count-column or --value: the decimal mark, `.` or `,`, for numbers such as 1,000.
     """
 
     x: str | None = None

@@ -8,19 +8,18 @@ import shapely
 from geopandas import GeoDataFrame
 
 from geodp.domain.arrays import Floats
-from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT, is_geographic, transformer
 from geodp.domain.errors import GeodpError
 from geodp.export.drawing.scale import Scale
 from geodp.export.drawing.surface import Surface
-from geodp.export.layers import grids
 from geodp.export.layers.synthetic import drawn_points
 from geodp.export.layers.writing import write_draft
 from geodp.export.metadata import file_metadata
 from geodp.export.options import Options
-from geodp.export.tiles.mercator import lonlat_extent, within_reach
+from geodp.geometry import grids
 from geodp.geometry.areas import rect_km2
+from geodp.geometry.extents import in_own_crs, lonlat_extent
 from geodp.geometry.regions import Polygons, folded
 from geodp.release.density_map import DensityMap
 from geodp.release.intervals import interval
@@ -30,7 +29,6 @@ MAX_GRID_CELLS = 5_000_000
 MAX_SYNTHETIC_POINTS = 20_000_000
 
 _EQUAL_AREA = "EPSG:6933"
-_STRAIGHT_METRES, _STRAIGHT_DEGREES = 20_000, 0.2
 _PLACE = ["lon", "lat", "x", "y", *Bounds._fields]
 """Columns that stand in for the geometry in CSV."""
 
@@ -85,7 +83,7 @@ def _cells(surface: Surface) -> GeoDataFrame:
 def _grid(surface: Surface, metres: float) -> GeoDataFrame:
     """A grid in the release's own projected CRS."""
     lattice = surface.lattice
-    boxes = _boxes(*grids.own_edges(lattice, metres, MAX_GRID_CELLS))
+    boxes = grids.square_grid(lattice, metres, MAX_GRID_CELLS).boxes
     areas = rect_km2(lattice, (boxes - np.tile(lattice.bounds[:2], 2)) * np.tile(lattice.scale, 2))
     columns = _columns(surface.release.estimate(boxes), surface.shades.count(boxes), areas)
     place = _place(lattice.crs, (boxes[:, :2] + boxes[:, 2:]) / 2)
@@ -95,48 +93,23 @@ def _grid(surface: Surface, metres: float) -> GeoDataFrame:
 def _projected_grid(surface: Surface, metres: float) -> GeoDataFrame:
     """A grid in a projection chosen for a release in degrees."""
     lattice = surface.lattice
-    crs, extent = grids.projection_for(lattice)
-    x, y = grids.edges(extent, np.full(2, metres), metres, MAX_GRID_CELLS)
-    if grids.needs_cylinder(lattice):  # Whole cells might overhang the globe.
-        x, y = np.clip(x, *extent[::2]), np.clip(y, *extent[1::2])
-    boxes = _boxes(x, y)
-    squares = shapely.box(*boxes.T)
-    middle = lattice.bounds.west + lattice.width / 2
-
-    def in_degrees(points: Floats) -> Floats:
-        lon, lat = transformer(crs, lattice.crs).transform(*points.T)
-        return np.c_[lon - 360 * np.round((lon - middle) / 360), lat]
-
-    bent = shapely.segmentize(squares, _STRAIGHT_METRES) if metres > _STRAIGHT_METRES else squares
-    regions = shapely.transform(bent, in_degrees)
-    place = _place(lattice.crs, in_degrees((boxes[:, :2] + boxes[:, 2:]) / 2))
-    frame = GeoDataFrame(place, geometry=squares, crs=crs)
+    grid = grids.square_grid(lattice, metres, MAX_GRID_CELLS)
+    boxes, squares, regions = grid.boxes, grid.squares, grid.regions(lattice)
+    place = _place(lattice.crs, grid.in_lattice_crs(lattice, (boxes[:, :2] + boxes[:, 2:]) / 2))
+    frame = GeoDataFrame(place, geometry=squares, crs=grid.crs)
     # A square's area on these projections is its true one, to within 0.2% inside a UTM zone.
     return _answered(surface, frame, regions, shapely.area(squares) / 1e6)
 
 
 def _hexagons(surface: Surface, resolution: int) -> GeoDataFrame:
-    from geodp.export.layers import hexagons
+    from geodp.geometry import hexagons
 
     cells, centres = hexagons.covering(lonlat_extent(surface.lattice), resolution, MAX_GRID_CELLS)
     shapes = hexagons.outlines(cells, resolution)
     columns = {"h3": [f"{cell:x}" for cell in cells.tolist()]} | _place(LONLAT, centres)
     frame = GeoDataFrame(columns, geometry=shapes, crs=LONLAT)
     flat = shapely.transform(shapes, transformer(LONLAT, _EQUAL_AREA).transform, interleaved=False)
-    return _answered(surface, frame, _in_own_crs(surface.lattice, shapes), shapely.area(flat) / 1e6)
-
-
-def _in_own_crs(lattice: Lattice, shapes: Polygons) -> Polygons:
-    """Shapes in longitude and latitude, cut to where the lattice's CRS works and put in it."""
-    if lattice.crs == LONLAT:
-        return shapes
-    reach = within_reach(lonlat_extent(lattice))
-    shapes, window = folded(shapes, (reach.west + reach.east) / 2), shapely.box(*reach)
-    shapely.prepare(window)
-    crossing = ~shapely.covers(window, shapes)
-    shapes[crossing] = shapely.buffer(shapes[crossing] & window, 0)
-    bent = shapely.segmentize(shapes, min(_STRAIGHT_DEGREES, (reach.north - reach.south) / 16))
-    return shapely.transform(bent, transformer(LONLAT, lattice.crs).transform, interleaved=False)
+    return _answered(surface, frame, in_own_crs(surface.lattice, shapes), shapely.area(flat) / 1e6)
 
 
 def _answered(
@@ -172,10 +145,6 @@ def _points(release: DensityMap) -> GeoDataFrame:
     if release.slices:
         columns["slice"] = np.repeat(np.array(release.slices, object), [len(d) for d in drawn])
     return GeoDataFrame(columns, geometry=shapes, crs=lattice.crs)
-
-
-def _boxes(x: Floats, y: Floats) -> Floats:
-    return np.reshape(np.broadcast_arrays(x[:-1], y[:-1, None], x[1:], y[1:, None]), (4, -1)).T
 
 
 def _place(crs: str, points: Floats) -> dict[str, Any]:

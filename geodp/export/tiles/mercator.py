@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from geodp.domain.arrays import Floats
-from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
-from geodp.domain.crs import LONLAT, middle_meridian, transformer
 
 EXTENT = 4096
 """The side of a tile in its own units."""
@@ -56,34 +54,6 @@ class Tile(NamedTuple):
         on_map = np.minimum(np.maximum(latitudes, -MAX_LATITUDE), MAX_LATITUDE)
         angles = np.arcsinh(np.tan(np.radians(on_map)))
         return (math.pi - angles) * (EXTENT * 2**self.z / math.tau) - self.y * EXTENT
-
-
-def lonlat_extent(lattice: Lattice) -> Bounds:
-    """Longitudes and latitudes that hold the lattice. West is below 180; east may run past it."""
-    west, south, east, north = lattice.bounds
-    if lattice.crs != LONLAT:
-        to_lonlat = transformer(lattice.crs, LONLAT)
-        corners = np.array([[west, west, east, east], [south, north, south, north]])
-        returned = transformer(LONLAT, lattice.crs).transform(*to_lonlat.transform(*corners))
-        west, south, east, north = to_lonlat.transform_bounds(*lattice.bounds, densify_pts=255)
-        if not lattice.geographic and not np.allclose(returned, corners, 0, lattice.width / 100):
-            # The corners of a world projection lie off the globe. Its seam faces its middle.
-            west = (middle_meridian(lattice.crs) or 0) % 360 - 180
-            return Bounds(west, -90, west + 360, 90)
-    east += 360 * (east <= west)
-    turn = 360 * (west >= 180)
-    return Bounds(west - turn, south, east - turn, north)
-
-
-def within_reach(extent: Bounds) -> Bounds:
-    """An extent with a small margin, inside which its CRS can be trusted to work.
-
-    It stops just short of the poles, where Mercator fails, and of the edge of a world map.
-    """
-    west, south, east, north = extent
-    wider, taller = min(east - west, 360 - (east - west)) / 20 - 1e-7, (north - south) / 20
-    south, north = max(south - taller, -89.99999), min(north + taller, 89.99999)
-    return Bounds(west - wider, south, east + wider, north)
 
 
 def overlaps(tile: Tile, extent: Bounds) -> list[tuple[int, Bounds]]:

@@ -16,7 +16,8 @@ from geodp.domain.arrays import Floats, Ints
 from geodp.domain.crs import LONLAT, transformer
 from geodp.export.drawing.surface import Surface
 from geodp.export.tiles.features import Features
-from geodp.export.tiles.mercator import EXTENT, Tile, lonlat_extent, overlaps, within_reach
+from geodp.export.tiles.mercator import EXTENT, Tile, overlaps
+from geodp.geometry.extents import lonlat_extent, within_reach
 
 _QUADS_PER_ROOT_RADIAN = 16
 """Keeps a mesh within about two tile units of the true curves."""

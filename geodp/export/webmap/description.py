@@ -13,8 +13,9 @@ from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT, transformer
 from geodp.export.drawing.scale import Scale
 from geodp.export.drawing.surface import Surface
-from geodp.export.tiles.mercator import MAX_LATITUDE, lonlat_extent
+from geodp.export.tiles.mercator import MAX_LATITUDE
 from geodp.export.webmap.appearance import Appearance
+from geodp.geometry.extents import lonlat_extent
 from geodp.release.intervals import interval
 
 _OUTLIERS = 0.001

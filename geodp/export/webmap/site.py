@@ -18,9 +18,9 @@ from geodp.domain.errors import GeodpError
 from geodp.export.destination import MARKER, contents
 from geodp.export.drawing.surface import Surface
 from geodp.export.options import Options
-from geodp.export.tiles.mercator import lonlat_extent
 from geodp.export.webmap.appearance import Appearance
 from geodp.export.webmap.description import describe
+from geodp.geometry.extents import lonlat_extent
 from geodp.release.density_map import DensityMap
 from geodp.release.intervals import interval
 from geodp.release.tree import Tree

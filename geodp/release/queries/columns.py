@@ -8,17 +8,16 @@ import numpy as np
 from geodp.domain.arrays import Floats
 from geodp.domain.bounds import Bounds
 from geodp.domain.errors import GeodpError
-from geodp.release.answer import Answer
 
 if TYPE_CHECKING:
     import geopandas
 
     from geodp.release.density_map import DensityMap
+    from geodp.release.zone_table import ZoneTable
 
 
-def with_answers(frame: Any, answer: Answer) -> Any:
-    """Add the answers to a data frame. GIS formats ignore the case of names, so this does too."""
-    answers = answer._asdict()
+def with_columns(frame: Any, answers: dict[str, Any]) -> Any:
+    """Add answers to a data frame. GIS formats ignore the case of names, so this does too."""
     for name in [name for name in frame.columns if str(name).lower() in answers]:
         taken = {str(column).lower() for column in frame.columns}
         spare = (f"{name}_{number}" for number in range(1, len(taken) + 1))
@@ -26,13 +25,15 @@ def with_answers(frame: Any, answer: Answer) -> Any:
     return frame.assign(**answers)
 
 
-def answer_boxes(release: "DensityMap", path: Path, level: float) -> "geopandas.GeoDataFrame":
+def answer_boxes(
+    release: "DensityMap | ZoneTable", path: Path, level: float
+) -> "geopandas.GeoDataFrame":
     """The rows of a CSV file of boxes, as a layer with their answers."""
     import geopandas
     import shapely
 
     table, boxes = read_boxes(path)
-    table = with_answers(table, release.answer(boxes, level))
+    table = with_columns(table, release.figures(boxes, level))
     west, south, east, north = boxes.T
     outlines = shapely.box(west, south, east + 360 * (east < west), north)
     return geopandas.GeoDataFrame(table, geometry=outlines, crs=release.lattice.crs)

@@ -26,7 +26,7 @@ class Header(Generic[Place]):
 
 def numbered_columns(named: Mapping[str, str]) -> tuple[str, ...] | None:
     """The names of the columns, if the user gave the coordinates by number."""
-    if not _is_number(named.get("x", named.get("point", ""))):
+    if not _is_number(named.get("x", named.get("point", named.get("zone", "")))):
         return None
     if not all(_is_number(name) and 1 <= int(name) <= MAX_COLUMNS for name in named.values()):
         raise GeodpError(
@@ -43,7 +43,7 @@ def find_header(
 
     If no row has the names that the user gave, the one found without them serves to say so.
     """
-    wanted = {folded(named[role]) for role in ("x", "y", "point") if role in named}
+    wanted = {folded(named[role]) for role in ("x", "y", "point", "zone") if role in named}
     if wanted:
         for row in candidates():
             if wanted <= set(map(folded, row.names)):

@@ -67,7 +67,7 @@ def declared_geometry(name: str, schema: pa.Schema, is_used: bool) -> tuple[str 
 
 def check_scalar_columns(name: str, schema: pa.Schema, paths: Mapping[str, Sequence[str]]) -> None:
     """Refuse, by the schema alone, a column of lists or records where one value is needed."""
-    for role in ("user", "category", "time", "count"):
+    for role in ("user", "category", "time", "count", "zone", "to_zone", "value"):
         if role in paths:
             kind = schema.field(paths[role][0]).type
             for member in paths[role][1:]:

@@ -11,6 +11,7 @@ from geodp.sources.values.cells import from_numpy, plain, to_bytes, to_numpy
 
 DECIMAL = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _THOUSANDS = r"^[^\d.,]*[1-9]\d{{0,2}}(?:{mark}\d{{3}}){groups}[^\d.,]*$"
+_CURRENCIES = "$€£¥"
 _LONGEST_TYPED = 100
 _MARKS = str.maketrans("−–—‐‒′’´″”˚º", "-----'''\"\"°°")
 _UNSIGNED = r"\d+(?:[.,]\d*)?"
@@ -52,19 +53,37 @@ def counts(array: pa.Array, decimal: str | None = None) -> tuple[Ints, Bools]:
     >>> counts(pa.array(["7", "1,000", "1.000"]), decimal=".")[0].tolist()
     [7, 1000, 1]
     """
-    array = plain(array)
-    values, ambiguous = numbers(array), np.zeros(len(array), bool)
-    if array.type == pa.large_binary() and decimal is None:
-        ambiguous = matches(array, _THOUSANDS.format(mark="[.,]", groups=""))
-    elif array.type == pa.large_binary():
-        import pyarrow.compute as pc
+    values, ambiguous = amounts(array, decimal)
+    with np.errstate(invalid="ignore"):
+        whole = (values >= 0) & (values < 2**53) & (values == np.floor(values))
+    return np.where(whole, values, -1).astype(np.int64), ambiguous
 
+
+def amounts(array: pa.Array, decimal: str | None = None) -> tuple[Floats, Bools]:
+    """Numbers that may have thousands separators or a currency sign, and which are ambiguous.
+
+    Those, and whatever is not a number, are NaN.
+
+    Examples
+    --------
+    >>> amounts(pa.array(["$7.50", "1,000", "12,5 €"]))[0].tolist()
+    [7.5, nan, 12.5]
+    """
+    array = plain(array)
+    if array.type != pa.large_binary():
+        return numbers(array), np.zeros(len(array), bool)
+    import pyarrow.compute as pc
+
+    for sign in _CURRENCIES:
+        array = pc.replace_substring(array, sign, "")
+    values, ambiguous = numbers(array), np.zeros(len(array), bool)
+    if decimal is None:
+        ambiguous = matches(array, _THOUSANDS.format(mark="[.,]", groups=""))
+    else:
         mark = "," if decimal == "." else "."
         grouped = matches(array, _THOUSANDS.format(mark=f"[{mark}]", groups="+"))
         values = np.where(grouped, numbers(pc.replace_substring(array, mark, "")), values)
-    with np.errstate(invalid="ignore"):
-        whole = (values >= 0) & (values < 2**53) & (values == np.floor(values))
-    return np.where(whole & ~ambiguous, values, -1).astype(np.int64), ambiguous
+    return np.where(ambiguous, np.nan, values), ambiguous
 
 
 def matches(text: pa.Array, pattern: str) -> Bools:

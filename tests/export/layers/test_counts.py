@@ -148,7 +148,7 @@ def test_a_geopackage_has_a_default_style_and_the_statement(uneven, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"grid": 1}, r"limit for this format is 5,000,000\. Use 26 metres"),
+        ({"grid": 1}, r"limit here is 5,000,000\. Use 26 metres"),
         ({"h3": 15}, r"limit is 5,000,000\. Use 11 or less"),
         ({"points": True}, "limit is 20,000,000"),
     ],

@@ -18,12 +18,14 @@ _STRAIGHT_KM = 20
 """An arc this long is as good as a straight line in degrees."""
 
 
-def covering(extent: Bounds, resolution: int, most: int) -> tuple[Ints, Floats]:
+def covering(
+    extent: Bounds, resolution: int, most: int, option: str = "--h3 "
+) -> tuple[Ints, Floats]:
     """The ids and centres (longitude, latitude) of the cells in an extent, and a few round it.
 
     They are found coarse to fine, which the poles and the antimeridian do not disturb.
     """
-    _refuse_many(extent, resolution, most)
+    _refuse_many(extent, resolution, most, option)
     west, south, east, north = extent
     cells = np.array(sorted(h3.get_res0_cells()))
     for level in range(resolution + 1):
@@ -61,12 +63,12 @@ def _arcs(corners: Floats, sizes: Ints, steps: int) -> Floats:
     return np.degrees(np.c_[np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
 
 
-def _refuse_many(extent: Bounds, resolution: int, most: int) -> None:
+def _refuse_many(extent: Bounds, resolution: int, most: int, option: str) -> None:
     box = Lattice(Bounds(0, extent.south, extent.east - extent.west, extent.north), 0)
     km2 = rect_km2(box, box.whole)[0]
     cells = [km2 / h3.average_hexagon_area(level) for level in range(resolution + 1)]
     if cells[-1] > most:
         raise GeodpError(
-            f"--h3 {resolution} would make about {cells[-1]:,.0f} hexagons, and the limit is "
+            f"{option}{resolution} would make about {cells[-1]:,.0f} hexagons, and the limit is "
             f"{most:,}. Use {np.searchsorted(cells, most) - 1} or less."
         )

@@ -1,0 +1,37 @@
+"""What a finished build says about itself."""
+
+from geodp.builder.first_look import FirstLook
+from geodp.domain.axes.product import Axes
+from geodp.domain.budget import WHOLE
+from geodp.domain.job import Job
+from geodp.domain.manifest import Manifest
+from geodp.mechanisms import as_mechanism
+from geodp.trusted.curator import Curator
+
+
+def manifest_of(
+    job: Job,
+    axes: Axes,
+    curator: Curator,
+    look: FirstLook,
+    max_points: int,
+    public_inputs: tuple[str, ...],
+) -> Manifest:
+    """The facts that maps and tables share. Call it once the whole budget is spent."""
+    return Manifest(
+        budget=job.budget,
+        unit=job.unit,
+        lattice=axes.lattice,
+        mechanism=str(as_mechanism(job.method.mechanism)),
+        stages={stage: share / WHOLE for stage, share in curator.stages.items()},
+        fates=look.fates,
+        fates_margin=look.margin,
+        max_points=max_points,
+        slices=axes.slices.labels if axes.slices else (),
+        slice_axis=axes.slices,
+        public_inputs=public_inputs,
+        count=job.measuring.count,
+        value=job.measuring.value and "".join(filter(str.isprintable, job.measuring.value)),
+        value_range=job.measuring.value_range,
+        about=job.about,
+    )

@@ -1,0 +1,65 @@
+"""The build of a table on zones: every entry is measured once, with all that is left."""
+
+import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from geodp.builder.bound_selection import ChosenLimit, choose_limit
+from geodp.builder.first_look import first_look
+from geodp.builder.manifest import manifest_of
+from geodp.builder.zoning import prepare_zones
+from geodp.domain.axes.product import Axes
+from geodp.domain.axes.slices import Slices
+from geodp.domain.contribution import ContributionBound
+from geodp.domain.errors import GeodpError
+from geodp.domain.job import Job
+from geodp.inference.tables import estimate_table
+from geodp.release.zone_table import ZoneTable
+from geodp.trusted.curator import Curator
+
+if TYPE_CHECKING:
+    from geodp.builder.public import PublicInputs
+
+log = logging.getLogger("geodp")
+
+
+class TableBuild:
+    """A job on zones whose options, headers and zones are checked, and whose rows are unread."""
+
+    def __init__(self, curator: Curator, job: Job, public: "PublicInputs") -> None:
+        self._curator, self._job, self._public = curator, job, public
+        if curator.is_input([job.zoning.zones]):
+            raise GeodpError(
+                "--zones holds the private input itself, and would be published without "
+                "protection. Use zones that are already public."
+            )
+        slices = Slices.parse(job.slicing)
+        count = len(slices.labels) if slices else 1
+        self._prepared = prepare_zones(job, curator.crs, public.mask, count)
+        self._axes = Axes(self._prepared.lattice, slices, self._prepared.lookup, job.zoning.flows)
+
+    def release(self) -> ZoneTable:
+        curator, job, zones = self._curator, self._job, self._prepared.zones
+        if cut := self._prepared.cut:
+            log.warning(
+                "Warning: %s of the zones lie partly or wholly outside the area that is counted. "
+                "Only rows inside it count, and a zone wholly outside has no figures.",
+                f"{cut:,}",
+            )
+        measure = job.measuring.measure
+        curator.read(self._axes, measure, self._public.mask)
+        look = first_look(curator, job.unit, job.zoning.by_id)
+        limit, total = ChosenLimit(), None
+        if job.unit.kind == "person":
+            limit = choose_limit(curator, look.fates["kept"], job.protection)
+        else:
+            total = float(look.kept[0][0]), float(look.kept[1][0])
+        # A limit that the user gave keeps whole rows, as on a map.
+        sampled = job.protection.max_points is not None and measure.count == "rows"
+        bound = ContributionBound(limit.max_points, sampled=sampled or job.unit.kind != "person")
+        measured = replace(curator.table("table", curator.remaining, bound), total=total)
+        manifest = manifest_of(job, self._axes, curator, look, limit.max_points, self._public.names)
+        manifest = replace(manifest, mechanism="table", zones=len(zones), flows=job.zoning.flows)
+        estimate = estimate_table(measured, zones.centres(manifest.lattice), zones.covered)
+        manifest = limit.recorded(manifest, estimate.counts.sum(), job.protection.kept_only)
+        return ZoneTable(manifest, zones, estimate, measured)

@@ -1,0 +1,165 @@
+"""The zone of each point, for each kind of zones. Points are in the release's CRS."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from geodp.domain.arrays import Floats, Ints
+from geodp.domain.axes.labels import LabelIndex
+from geodp.domain.crs import LONLAT, transformer
+from geodp.geometry.regions import Polygons
+from geodp.geometry.zones.outlines import NOWHERE, ON_AN_OUTLINE, OutlineIndex
+
+_POLAR = 70
+
+Finder = Callable[[Floats, Floats], Ints]
+"""Gives the position of each point's zone, or -1. It can be pickled."""
+
+
+@dataclass(frozen=True, eq=False)
+class ZoneLookup:
+    """The axis of a table on zones. ``of_points`` is None if all rows name their zones."""
+
+    size: int
+    labels: LabelIndex | None
+    finder: Finder | None
+    crs: str
+    finder_crs: str
+
+    def __len__(self) -> int:
+        return self.size
+
+    def of_points(self, x: Floats, y: Floats) -> Ints:
+        assert self.finder is not None
+        if self.crs != self.finder_crs:
+            x, y = transformer(self.crs, self.finder_crs).transform(x, y)
+        return self.finder(x, y)
+
+    def of_id(self, value: object) -> int:
+        assert self.labels is not None
+        return self.labels.find(value)
+
+
+def precedence(polygons: Polygons) -> Ints:
+    """The order in which overlapping zones take a point: the smallest first, then as listed."""
+    return np.argsort(shapely.area(polygons).astype(np.float32), kind="stable")
+
+
+class InPolygons:
+    """A polygon includes its outline. A point in several goes to the first by ``precedence``."""
+
+    def __init__(self, polygons: Polygons, geographic: bool) -> None:
+        order = precedence(polygons)
+        self._index, self._tree = OutlineIndex(polygons[order]), shapely.STRtree(polygons[order])
+        self._zones, self._geographic = np.r_[order, NOWHERE], geographic
+
+    def __call__(self, x: Floats, y: Floats) -> Ints:
+        x = _within_a_turn(x) if self._geographic else x
+        found = self._index.find(x, y)
+        if len(near := np.flatnonzero(found == ON_AN_OUTLINE)):
+            distinct, copies = np.unique(x[near] + 1j * y[near], return_inverse=True)
+            points = shapely.points(distinct.real, distinct.imag)
+            first = np.full(len(points), len(self._zones) - 1)
+            np.minimum.at(first, *self._tree.query(points, "intersects"))
+            found[near] = first[copies]
+        return self._zones[found]
+
+
+class InHexagons:
+    """The cell that H3 gives. H3 itself is asked only near an outline or a pole: it is slow."""
+
+    def __init__(self, cells: Ints, outlines: Polygons) -> None:
+        import h3.api.basic_int as h3
+
+        self._positions = {cell: position for position, cell in enumerate(cells.tolist())}
+        self._resolution = h3.get_resolution(int(cells[0]))
+        # An edge is an arc of a great circle, which bows away from its chord toward the pole.
+        south, north = shapely.total_bounds(outlines)[1::2]
+        stretch = 1 / np.cos(np.radians(min(max(-south, north), _POLAR + 1)))
+        chord = min(h3.average_hexagon_edge_length(self._resolution, "km"), 20) * 1.5 / 111
+        self._index = OutlineIndex(outlines, np.radians(chord) * chord * stretch**2)
+
+    def __call__(self, x: Floats, y: Floats) -> Ints:
+        import h3.api.basic_int as h3
+
+        found = self._index.find(x := _within_a_turn(x), y)
+        polar = (abs(y) > _POLAR) & (abs(y) <= 90) & np.isfinite(x)
+        near = np.flatnonzero((found == ON_AN_OUTLINE) | polar)
+        points = zip(y[near].tolist(), x[near].tolist(), strict=True)
+        cells = (h3.latlng_to_cell(lat, lon, self._resolution) for lat, lon in points)
+        found[near] = [self._positions.get(cell, NOWHERE) for cell in cells]
+        return found
+
+
+class HexagonLabels(LabelIndex):
+    """H3 ids, which files hold as hexadecimal text or as 64-bit integers."""
+
+    def find(self, value: object) -> int:
+        text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+        is_integer = text.isascii() and text.isdigit() and 18 <= len(text) <= 19
+        return super().find(f"{int(text):x}" if is_integer else text)
+
+
+@dataclass(frozen=True, eq=False)
+class InSquares:
+    """Half-open squares between edges. ``zones`` is by row and column, with -1 for none."""
+
+    x_edges: Floats
+    y_edges: Floats
+    zones: Ints
+
+    def __call__(self, x: Floats, y: Floats) -> Ints:
+        column, row = (
+            np.searchsorted(edges[1:-1], values, "right")
+            for values, edges in ((x, self.x_edges), (y, self.y_edges))
+        )
+        return self.zones[row, column]  # Points beyond the edges are also beyond the bounds.
+
+
+class NearestPoint:
+    """The zone of the nearest of some points in degrees, by distance on the ground."""
+
+    def __init__(self, places: Floats, zones: Ints, metres: float) -> None:
+        from scipy.spatial import KDTree
+
+        places, firsts = np.unique(places, axis=0, return_index=True)  # The first listed wins.
+        self._tree, self._metres = KDTree(_in_space(*places.T)), metres
+        self._zones = np.r_[zones[firsts], NOWHERE]
+
+    def __call__(self, x: Floats, y: Floats) -> Ints:
+        points = np.nan_to_num(_in_space(x, y), posinf=0, neginf=0)  # The Earth's centre is far.
+        return self._zones[self._tree.query(points, distance_upper_bound=self._metres)[1]]
+
+
+class NearestShape:
+    """The nearest of some shapes in a plane; the first listed, if several are as near."""
+
+    def __init__(self, shapes: NDArray[np.object_], distance: float) -> None:
+        self._tree, self._distance = shapely.STRtree(shapes), distance
+
+    def __call__(self, x: Floats, y: Floats) -> Ints:
+        size, usable = len(self._tree.geometries), np.flatnonzero(np.isfinite(x + y))
+        points, shapes = self._tree.query_nearest(
+            shapely.points(x[usable], y[usable]), self._distance
+        )
+        found = np.full(len(x), size)
+        np.minimum.at(found, usable[points], shapes)
+        return np.where(found < size, found, NOWHERE)
+
+
+def labels_of(ids: Sequence[object], hexagons: bool = False) -> LabelIndex:
+    """The index by which rows name their zones."""
+    return (HexagonLabels if hexagons else LabelIndex)([str(each) for each in ids])
+
+
+def _within_a_turn(longitudes: Floats) -> Floats:
+    if np.abs(longitudes).max(initial=0) <= 180:
+        return longitudes
+    return longitudes - 360 * np.round(longitudes / 360)
+
+
+def _in_space(lon: Floats, lat: Floats) -> Floats:
+    return np.column_stack(transformer(LONLAT, "EPSG:4978").transform(lon, lat, np.zeros_like(lon)))

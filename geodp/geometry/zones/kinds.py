@@ -1,0 +1,186 @@
+"""From the option ``--zones`` to candidate zones: a layer, H3 cells or a metric grid."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+
+from geodp.domain import checks
+from geodp.domain.arrays import Ints
+from geodp.domain.axes.lattice import Lattice
+from geodp.domain.bounds import Bounds
+from geodp.domain.crs import LONLAT, crs_name, is_geographic, metres_per_unit, transformer
+from geodp.domain.errors import GeodpError
+from geodp.domain.limits import MAX_ZONES
+from geodp.geometry import grids
+from geodp.geometry.extents import extent_of, in_own_crs, lonlat_extent
+from geodp.geometry.layers import read_layer
+from geodp.geometry.regions import Polygons, circles, folded, polygons_in
+from geodp.geometry.zones import finders
+
+if TYPE_CHECKING:
+    import geopandas
+
+_MOST_LISTED = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Zones before the bounds and masks are applied.
+
+    Attributes
+    ----------
+    shapes
+        In the release's CRS, the area from which each takes rows. They may overlap.
+    finder
+        Makes the finder for the zones at some positions, which takes points in ``finder_crs``.
+    kind
+        ``"polygons"``, ``"nearest"``, ``"h3"`` or ``"grid"``.
+    """
+
+    layer: "geopandas.GeoDataFrame"
+    id_column: str
+    shapes: Polygons
+    finder: Callable[[Ints], finders.Finder]
+    finder_crs: str
+    kind: str
+
+
+def tiling(spec: str, lattice: Lattice) -> Candidates:
+    """The cells that ``h3:RESOLUTION`` or ``grid:METRES`` stand for, over the bounds."""
+    kind, _, size = spec.strip().lower().partition(":")
+    try:
+        number = float(size.removesuffix("m"))
+    except ValueError:
+        raise GeodpError(
+            f"--zones takes a file, h3:RESOLUTION or grid:METRES, as in h3:8, not {spec!r}."
+        ) from None
+    if kind == "h3":
+        return _hexagons(checks.whole_number("H3's resolution in --zones", number, 0, 15), lattice)
+    return _squares(checks.number("The grid's size in --zones", number, 0.01, 1e7), lattice)
+
+
+def _hexagons(resolution: int, lattice: Lattice) -> Candidates:
+    import geopandas
+
+    from geodp.geometry import hexagons
+
+    cells, _ = hexagons.covering(lonlat_extent(lattice), resolution, MAX_ZONES, "--zones h3:")
+    outlines = hexagons.outlines(cells, resolution)
+    ids = [f"{cell:x}" for cell in cells.tolist()]
+    return Candidates(
+        geopandas.GeoDataFrame({"h3": ids}, geometry=outlines, crs=LONLAT),
+        "h3",
+        in_own_crs(lattice, outlines.copy()),
+        lambda kept: finders.InHexagons(cells[kept], outlines[kept]),
+        LONLAT,
+        "h3",
+    )
+
+
+def _squares(metres: float, lattice: Lattice) -> Candidates:
+    import geopandas
+
+    grid = grids.square_grid(lattice, metres, MAX_ZONES, "--zones grid:")
+    ids = [f"{x:.12g}_{y:.12g}" for x, y in grid.boxes[:, :2].tolist()]
+
+    def finder(kept: Ints) -> finders.Finder:
+        zones = np.full((len(grid.y_edges) - 1, len(grid.x_edges) - 1), -1)
+        zones.flat[kept] = np.arange(len(kept))
+        return finders.InSquares(grid.x_edges, grid.y_edges, zones)
+
+    layer = geopandas.GeoDataFrame({"cell": ids}, geometry=grid.squares, crs=grid.crs)
+    return Candidates(layer, "cell", grid.regions(lattice), finder, grid.crs, "grid")
+
+
+def from_layer(
+    source: Any, id_column: str | None, within: float | None, crs: str, near: Bounds | None
+) -> Candidates:
+    """The zones of a layer. Features with one id are parts of one zone."""
+    try:
+        features = read_layer(source)
+    except GeodpError as error:
+        raise GeodpError(f"--zones: {error}") from None
+    if not 0 < len(features) <= MAX_ZONES:
+        raise GeodpError(f"--zones must hold 1 to {MAX_ZONES:,} zones, not {len(features):,}.")
+    features, id_column = _with_ids(features, id_column)
+    if features.crs is None and near is not None:
+        polygons_in(crs, features.envelope.buffer(1e-9), near)  # Refuses a doubtful CRS.
+        features = features.set_crs(crs)
+    if features.crs is None:
+        raise GeodpError(
+            "--zones declares no CRS. Assign one in your GIS (a Shapefile needs its .prj file), or "
+            "with set_crs in geopandas."
+        )
+    dimensions = shapely.get_dimensions(features.geometry[~features.is_empty].dropna())
+    if not len(dimensions):
+        raise GeodpError("--zones holds no geometry. Check the file.")
+    if within is None and dimensions.min() < 2:
+        raise GeodpError(
+            "--zones holds points or lines, which have no area. Add --within METRES, to count each "
+            "row for the nearest one within that distance."
+        )
+    layer = _dissolved(features, id_column)
+    if within is not None:
+        return _nearest(layer, id_column, within, crs, only_points=dimensions.max() == 0)
+    shapes = polygons_in(crs, layer, near)
+    shapes = folded(shapes, 0) if is_geographic(crs) else shapes
+    finder = finders.InPolygons
+    return Candidates(
+        layer, id_column, shapes, lambda _: finder(shapes, is_geographic(crs)), crs, "polygons"
+    )
+
+
+def _with_ids(features: Any, name: str | None) -> tuple[Any, str]:
+    if name is not None and name not in features.columns and name in features.index.names:
+        features = features.reset_index()
+    columns = [str(column) for column in features.columns if column != features.geometry.name]
+    found = [c for c in columns if c == name] or [
+        c for c in columns if name and c.strip().casefold() == name.strip().casefold()
+    ]
+    if len(found) != 1:
+        listed = ", ".join(repr(column[:80]) for column in columns[:_MOST_LISTED]) or "none"
+        problem = "Name the column of" if name is None else f"--zones has no column {name!r}. Name"
+        raise GeodpError(f"{problem} the zones' ids with --zone-id. Their columns are: {listed}.")
+    features = features.rename(columns=str).reset_index(drop=True)
+    ids = features[found[0]]
+    if ids.isna().any() or not ids.map(np.isscalar).all():
+        raise GeodpError(
+            f"Some zones have no number or text in {found[0]!r} (--zone-id). Give each an id, or "
+            "name another column."
+        )
+    return features, found[0]
+
+
+def _dissolved(features: Any, id_column: str) -> Any:
+    """One row for each id, with the attributes of its first feature."""
+    repeated = features[id_column].duplicated(keep=False)
+    layer = features.drop_duplicates(id_column).copy()
+    for _, parts in features[repeated].groupby(id_column, sort=False, observed=True):
+        whole = shapely.union_all(shapely.make_valid(parts.geometry.to_numpy(), method="structure"))
+        layer.loc[parts.index[0], layer.geometry.name] = whole
+    return layer.reset_index(drop=True)
+
+
+def _nearest(layer: Any, id_column: str, metres: float, crs: str, only_points: bool) -> Candidates:
+    degrees = layer.geometry.to_crs(LONLAT).to_numpy()
+    if only_points:
+        places, zones = shapely.get_coordinates(degrees, return_index=True)
+        shapes = np.full(len(layer), shapely.Polygon())
+        rings = circles(crs, *transformer(LONLAT, crs).transform(*places.T), metres)
+        for zone, ring in zip(zones, rings, strict=True):
+            shapes[zone] = ring if shapes[zone].is_empty else shapes[zone] | ring
+        shapes = folded(shapes, 0) if is_geographic(crs) else shapes
+        finder: finders.Finder = finders.NearestPoint(places, zones, metres)
+        return Candidates(layer, id_column, shapes, lambda _: finder, LONLAT, "nearest")
+    west, south, east, north = extent_of(degrees, geographic=True)
+    around = Bounds(
+        max(west - 1e-3, -180), max(south - 1e-3, -90), east + 1e-3, min(north + 1e-3, 90)
+    )
+    plane = crs_name(grids.projection_for(Lattice(around, 0))[0])
+    flat, distance = layer.geometry.to_crs(plane), metres / metres_per_unit(plane)
+    shapes = polygons_in(crs, flat.buffer(distance, 4))
+    finder = finders.NearestShape(flat.to_numpy(), distance)
+    return Candidates(layer, id_column, shapes, lambda _: finder, plane, "nearest")

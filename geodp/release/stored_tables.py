@@ -1,0 +1,111 @@
+"""A table on zones in a release file: its zones, its estimates and its noisy entries."""
+
+import os
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from geodp.domain.crs import crs_name
+from geodp.domain.manifest import Manifest
+from geodp.domain.measurements import NoisyTable
+from geodp.geometry.zones.listing import Zones
+from geodp.release import container
+from geodp.release.soundness import conforms
+from geodp.release.table_estimate import TableEstimate
+
+
+def write_table(
+    path: str | os.PathLike[str],
+    manifest: Manifest,
+    zones: Zones,
+    estimates: TableEstimate,
+    measured: NoisyTable,
+    overwrite: bool,
+) -> None:
+    layer = zones.layer
+    given = layer.geometry.to_numpy()
+    counted = np.where(shapely.equals_identical(given, zones.shapes), None, zones.shapes)
+    outlines = {"given": shapely.to_wkb(given), "counted": shapely.to_wkb(counted)}
+    arrays = {f"table/{k}": v for k, v in vars(estimates).items() if v is not None} | {
+        "table/parts": measured.parts,
+        "zones/covered": zones.covered,
+        "zones/attributes": _serialised(_attributes(layer.drop(columns=layer.geometry.name))),
+        "zones/outlines": _serialised(pa.table(outlines)),
+    }
+    header = {
+        "manifest": manifest.to_json(),
+        "zones": {"id": zones.id_column, "crs": crs_name(layer.crs)},
+        "table": {name: value for name, value in vars(measured).items() if name != "parts"},
+    }
+    container.write(path, header, arrays, overwrite)
+
+
+def read_table(
+    stored: container.Container, manifest: Manifest
+) -> tuple[Zones, TableEstimate, NoisyTable]:
+    """Unpack and check all three."""
+    with stored.checked():
+        return _read_zones(stored, manifest.zones), *_read_entries(stored, manifest)
+
+
+def _read_entries(
+    stored: container.Container, manifest: Manifest
+) -> tuple[TableEstimate, NoisyTable]:
+    valued = manifest.value_range is not None
+    shape = (len(manifest.slices) or 1, *[manifest.zones] * (1 + manifest.flows))
+    names = ["counts", "variances", "occupied", *["positions"] * valued]
+    estimates = TableEstimate(*(stored.array(f"table/{n}", np.float64, shape) for n in names))
+    parts = stored.array("table/parts", np.int64, (1 + valued, *shape))
+    measured = NoisyTable(parts, **stored.header["table"])
+    scalars = (measured.step, measured.scale, measured.variance, *(measured.total or ()))
+    if not (all(conforms(each, float) for each in scalars) and min(scalars[:3]) > 0):
+        raise ValueError("malformed measurements")
+    if not estimates.is_well_formed():
+        raise ValueError("malformed estimates")
+    return estimates, measured
+
+
+def _read_zones(stored: container.Container, size: int) -> Zones:
+    import geopandas
+
+    try:
+        attributes, outlines = (_table(stored, f"zones/{n}") for n in ("attributes", "outlines"))
+        given, counted = (shapely.from_wkb(column.to_pylist()) for column in outlines.columns)
+        frame = attributes.to_pandas(integer_object_nulls=True)
+    except (pa.ArrowException, shapely.errors.ShapelyError, OSError) as error:
+        raise ValueError("malformed zones") from error
+    header = stored.header["zones"]
+    shapes = np.where(shapely.is_missing(counted), given, counted)
+    if not len(frame[header["id"]]) == len(given) == size or not shapely.is_valid(shapes).all():
+        raise ValueError("malformed zones")
+    name = next(n for n in ("geometry", *(f"geometry_{i}" for i in range(99))) if n not in frame)
+    outline = geopandas.GeoSeries(given, crs=crs_name(header["crs"]))
+    layer = geopandas.GeoDataFrame(frame.assign(**{name: outline}), geometry=name)
+    covered = stored.array("zones/covered", np.uint8, (size,)).astype(bool)
+    return Zones(layer, header["id"], shapes, covered)
+
+
+def _attributes(frame: Any) -> pa.Table:
+    """A column that Arrow has no type for, such as numbers mixed with text, is kept as text."""
+    frame = frame.copy()
+    for name, column in frame.items():
+        try:
+            pa.array(column, from_pandas=True)
+        except (pa.ArrowException, TypeError, OverflowError):
+            frame[name] = column.astype(object).map(str, na_action="ignore")
+    return pa.Table.from_pandas(frame, preserve_index=False)
+
+
+def _serialised(table: pa.Table) -> np.ndarray:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return np.frombuffer(sink.getvalue(), np.uint8)
+
+
+def _table(stored: container.Container, name: str) -> pa.Table:
+    table = pa.ipc.open_stream(pa.py_buffer(stored.array(name, np.uint8))).read_all()
+    table.validate(full=True)
+    return table

@@ -1,0 +1,98 @@
+"""The estimates in a table on zones, and the intervals of its entries and of their sums."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from geodp.domain.arrays import Floats
+from geodp.domain.manifest import Manifest
+from geodp.release.intervals import quantile, rescaling_variance
+
+Range = tuple[Floats, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class TableEstimate:
+    """Posterior figures for each entry, by slice and place, in rows that were kept.
+
+    Attributes
+    ----------
+    occupied
+        The probability that the entry is not zero.
+    positions
+        If a value is summed: where its mean lies in the range, from 0 to 1.
+    """
+
+    counts: Floats
+    variances: Floats
+    occupied: Floats
+    positions: Floats | None = None
+
+    def is_well_formed(self) -> bool:
+        arrays = [array for array in vars(self).values() if array is not None]
+        return all(array.shape == self.counts.shape and array.min() >= 0 for array in arrays)
+
+
+def entry_range(counts: Floats, variances: Floats, occupied: Floats, level: float) -> Range:
+    """The interval of single entries.
+
+    People ask about an entry because they know of something there. So the high end is that for an
+    entry which is not empty, even where the rest of the table makes that unlikely.
+    """
+    weight = 1 / np.maximum(occupied, 1e-30)
+    mean = counts * weight
+    spread = np.sqrt(np.maximum((variances + counts**2) * weight - mean**2, 0))
+    margin = quantile(level) * np.sqrt(variances)
+    return counts - margin, np.maximum(counts + margin, mean + quantile(level) * spread)
+
+
+class Sums(NamedTuple):
+    """Sums of noisy entries, which are unbiased: a row for each part, and one part's variance."""
+
+    parts: Floats
+    variance: Floats
+
+    def count_range(self, level: float) -> Range:
+        """Shrinking many entries toward one model errs alike in all, so sums do not rely on it."""
+        margin = quantile(level) * np.sqrt(len(self.parts) * self.variance)
+        return self.parts.sum(axis=0) - margin, self.parts.sum(axis=0) + margin
+
+    def position_range(self, level: float, kept_share: float) -> Range:
+        """The positions m of the mean that the parts allow (Fieller's method).
+
+        At the true m, (1 - m) high - m low is noise alone. Where some rows were dropped, it also
+        has the error of a sample.
+        """
+        rows, high = self.parts.sum(axis=0), self.parts[1]
+        sampling, known = np.maximum(rows, 0) * (1 - kept_share), rows > 0
+        ends = np.zeros_like(rows), np.ones_like(rows)
+        for _ in range(3):  # Each round bounds the variance over the positions that are left.
+            extreme = np.maximum(abs(ends[0] - 0.5), abs(ends[1] - 0.5))
+            central = np.clip(0.5, *ends)
+            variance = self.variance * (0.5 + 2 * extreme**2) + sampling * central * (1 - central)
+            margin = quantile(level) * np.sqrt(variance)
+            low, top = ((high + sign * margin) / np.where(known, rows, 1) for sign in (-1, 1))
+            ends = np.where(known, low.clip(0, 1), 0), np.where(known, top.clip(0, 1), 1)
+        return ends
+
+    def value_range(self, limits: tuple[float, ...], level: float) -> Range:
+        """The interval of the sum of the value."""
+        total = np.tensordot(limits, self.parts, 1)
+        margin = quantile(level) * np.sqrt(self.variance) * np.hypot(*limits)
+        return total - margin, total + margin
+
+
+def scaled_up(
+    estimate: Floats, ends: Range, rows: Floats, per_row: Floats, level: float, manifest: Manifest
+) -> tuple[Floats, Floats, Floats]:
+    """A figure about kept rows as one about all that are counted, within its interval.
+
+    ``rows`` are the kept rows behind it, and ``per_row`` the size of what one of them adds.
+    """
+    factor = 1 / manifest.kept_share if manifest.rescaled and manifest.kept_share else 1
+    further = quantile(level) * per_row * np.sqrt(rescaling_variance(rows * factor, manifest))
+    below, above = np.maximum(estimate - ends[0], 0), np.maximum(ends[1] - estimate, 0)
+    estimate = estimate * factor
+    low, high = (np.hypot(side * factor, further) for side in (below, above))
+    return estimate, estimate - low, estimate + high

@@ -1,0 +1,249 @@
+"""The content of a release that is a table on zones."""
+
+import os
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from geodp.domain.arrays import Floats
+from geodp.domain.axes.lattice import Lattice
+from geodp.domain.errors import GeodpError
+from geodp.domain.manifest import Manifest
+from geodp.domain.measurements import NoisyTable
+from geodp.geometry.zones.listing import Overlaps, Zones
+from geodp.release.answer import Answer
+from geodp.release.coverage import Coverage
+from geodp.release.queries.answering import is_geometry
+from geodp.release.queries.columns import with_columns
+from geodp.release.queries.shapes import as_polygons, is_one_region
+from geodp.release.stored_tables import write_table
+from geodp.release.table_estimate import Range, Sums, TableEstimate, entry_range, scaled_up
+
+if TYPE_CHECKING:
+    import geopandas
+    import pandas
+
+Figures = dict[str, Floats]
+"""``count``, ``low`` and ``high`` and, with a value, those of its ``sum`` and its ``mean``."""
+
+_FEWEST_FOR_A_MEAN = 0.5
+_WHOLE = 1 - 1e-4  # The rest of a region is slivers between redrawn borders.
+
+
+class ZoneTable:
+    """An estimate for each slice and zone, or each slice, origin and destination.
+
+    Regions get the sum of the slices. In a table of flows, they get the trips that start there.
+    Users hold it inside a :class:`geodp.Release`, which documents the methods that the two share.
+    """
+
+    def __init__(
+        self, manifest: Manifest, zones: Zones, estimates: TableEstimate, measurements: NoisyTable
+    ) -> None:
+        self.manifest, self.zones = manifest, zones
+        self.estimates, self.measurements = estimates, measurements
+
+    @property
+    def lattice(self) -> Lattice:
+        return self.manifest.lattice
+
+    @property
+    def slices(self) -> tuple[str, ...]:
+        return self.manifest.slices
+
+    @property
+    def total(self) -> float:
+        """The estimated number of rows in all zones."""
+        self._refuse_adding_people(self.estimates.counts.size > 1)
+        counts = self.estimates.counts.sum(dtype=float, keepdims=True).ravel()
+        return float(scaled_up(counts, (counts, counts), counts, counts, 0.5, self.manifest)[0][0])
+
+    def select(self, wanted: Collection[str]) -> "ZoneTable":
+        """The table of the slices with exactly these labels."""
+        chosen = [position for position, label in enumerate(self.slices) if label in wanted]
+        estimates = {k: v if v is None else v[chosen] for k, v in vars(self.estimates).items()}
+        return ZoneTable(
+            replace(self.manifest, slices=tuple(self.slices[i] for i in chosen)),
+            self.zones,
+            TableEstimate(**estimates),
+            replace(self.measurements, parts=self.measurements.parts[:, chosen], total=None),
+        )
+
+    def table(self, level: float = 0.95) -> "pandas.DataFrame":
+        """One row for each entry: by zone, or origin and destination, and then by slice."""
+        import pandas as pd
+
+        shape = self.estimates.counts.shape
+        *places, slices = np.indices((*shape[1:], shape[0]), np.int32).reshape(len(shape), -1)
+        names = ("origin", "destination") if self.manifest.flows else ("zone",)
+        keys = {name: self.zones.ids.array.take(at) for name, at in zip(names, places, strict=True)}
+        if self.slices:
+            keys["slice"] = pd.array(self.slices).take(slices)
+        figures = self.entries(level)
+        return pd.DataFrame(keys | {k: np.moveaxis(v, 0, -1).ravel() for k, v in figures.items()})
+
+    def entries(self, level: float = 0.95) -> Figures:
+        """The figures of each entry, by slice and place."""
+        return self.summed((), level)
+
+    def summed(self, axes: tuple[int, ...], level: float = 0.95) -> Figures:
+        """The figures of sums along axes: 0 for slices, 1 for zones or origins, 2 for destinations.
+
+        They are NaN for a zone that is not covered.
+        """
+        counts, values, sums, covered = self._along(axes)
+        figures = self._figures(counts, values, sums, self._count_range(axes, sums, level), level)
+        return {name: np.where(covered, figure, np.nan) for name, figure in figures.items()}
+
+    def by_zone(self, level: float = 0.95) -> Figures:
+        """The figures of each zone, over all slices and destinations."""
+        return self.summed(self._other_axes, level)
+
+    def figures(self, regions: Any, level: float = 0.95) -> Figures:
+        """The figures of each region; NaN for one that meets no zone.
+
+        A zone that a region cuts gives it a share by area. The interval reaches from none of that
+        zone's rows to all of them.
+        """
+        polygons = as_polygons(regions, self.lattice)
+        pairs = self.zones.overlaps(polygons, self.lattice.geographic)
+        covered = np.bincount(pairs.region, pairs.area, len(polygons)).astype(float)
+        if not is_geometry(regions):  # Boxes were cut to the bounds.
+            covered *= Coverage(replace(self.manifest, public_inputs=()), (), None).shares(regions)
+        figures = self._of_overlaps(pairs, len(polygons), level)
+        estimate = figures["count"], figures["low"], figures["high"]
+        return Answer.of(estimate, np.where(covered > _WHOLE, 1, covered))._asdict() | figures
+
+    def answer(self, regions: Any, level: float = 0.95) -> Answer:
+        """The estimate, with what a reader must know beside it."""
+        figures, one = self.figures(regions, level), is_one_region(regions)
+        return Answer(*(figures[name].item() if one else figures[name] for name in Answer._fields))
+
+    def count(self, regions: Any) -> Any:
+        """A float for one region, else an array."""
+        return self.estimate(regions)[0]
+
+    def estimate(self, regions: Any, level: float = 0.95) -> tuple[Any, Any, Any]:
+        """Counts, and the low and high ends of their intervals."""
+        count, low, high, *_ = self.answer(regions, level)
+        return count, low, high
+
+    def raster(self, x_edges: Any, y_edges: Any) -> Floats:
+        """The counts between ascending edges in the release's CRS, with 0 where no zone is."""
+        from geodp.geometry.grids import SquareGrid
+
+        grid = SquareGrid(self.lattice.crs, np.asarray(x_edges, float), np.asarray(y_edges, float))
+        return np.nan_to_num(self.count(grid.boxes)).reshape(len(grid.y_edges) - 1, -1)
+
+    def to_geodataframe(self, level: float = 0.95) -> "geopandas.GeoDataFrame":
+        """The zones as they were given, with their figures."""
+        return with_columns(self.zones.layer, self.by_zone(level))
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the release to a file, whole or not at all."""
+        write_table(path, self.manifest, self.zones, self.estimates, self.measurements, overwrite)
+
+    @property
+    def _other_axes(self) -> tuple[int, ...]:
+        return (0, 2) if self.manifest.flows else (0,)
+
+    @cached_property
+    def _zone_sums(self) -> tuple[Floats, Floats | None, Sums, Any]:
+        return self._along(self._other_axes)
+
+    def _along(self, axes: tuple[int, ...]) -> tuple[Floats, Floats | None, Sums, Any]:
+        """Sums of the estimated counts, of the counts times positions, and of the noisy parts."""
+        estimates, measured = self.estimates, self.measurements
+        inside = self.zones.covered
+        inside = inside[:, None] & inside if self.manifest.flows else inside
+        covered = np.broadcast_to(inside, estimates.counts.shape)
+        terms = covered.sum(axes)
+        self._refuse_adding_people(terms.max() > 1)
+        parts = np.array([(part * inside).sum(axes) * measured.step for part in measured.parts])
+        values = None
+        if estimates.positions is not None:
+            values = (estimates.counts * estimates.positions).sum(axes, dtype=float)
+        counts = estimates.counts.sum(axes, dtype=float)
+        return counts, values, Sums(parts, terms * measured.variance), terms > 0
+
+    def _count_range(self, axes: tuple[int, ...], sums: Sums, level: float) -> Range:
+        estimates = self.estimates
+        if any(estimates.counts.shape[axis] > 1 for axis in axes):
+            return sums.count_range(level)
+        moments = (estimates.counts, estimates.variances, estimates.occupied)
+        counts, variances, occupied = (each.sum(axes, dtype=float) for each in moments)
+        return entry_range(counts, variances, occupied, level)
+
+    def _figures(
+        self, counts: Floats, values: Floats | None, sums: Sums, ends: Range, level: float
+    ) -> Figures:
+        manifest = self.manifest
+        count, low, high = scaled_up(counts, ends, counts, np.ones(1), level, manifest)
+        figures = {"count": count, "low": np.maximum(low, 0), "high": high}
+        if values is None or manifest.value_range is None:
+            return figures
+        least, most = limits = manifest.value_range
+        position = values / np.maximum(counts, 1e-300)
+        mean = least + (most - least) * position
+        ends = sums.value_range(limits, level)
+        total, low, high = scaled_up(mean * counts, ends, counts, abs(mean), level, manifest)
+        low = np.maximum(low, np.minimum(least * figures["low"], least * figures["high"]))
+        high = np.minimum(high, np.maximum(most * figures["low"], most * figures["high"]))
+        figures |= {"sum": total, "sum_low": low, "sum_high": high}
+        ends = sums.position_range(level, manifest.kept_share or 1 if manifest.rescaled else 1)
+        return figures | {
+            "mean": np.where(count >= _FEWEST_FOR_A_MEAN, mean, np.nan),
+            "mean_low": least + (most - least) * np.minimum(ends[0], position),
+            "mean_high": least + (most - least) * np.maximum(ends[1], position),
+        }
+
+    def _of_overlaps(self, pairs: Overlaps, regions: int, level: float) -> Figures:
+        counts, values, sums, _ = self._zone_sums
+        zone_ends = self._count_range(self._other_axes, sums, level)
+        touched = np.bincount(pairs.region, minlength=regions)
+        self._refuse_adding_people(np.bincount(pairs.region, pairs.most > 0.5, 1).max() > 1)
+
+        def added(of_zones: Floats, weights: Floats) -> Floats:
+            return np.bincount(pairs.region, of_zones[pairs.zone] * weights, regions)
+
+        def figures_with(weights: Floats) -> Figures:
+            parts = np.array([added(part, weights) for part in sums.parts])
+            own = Sums(parts, added(sums.variance, weights**2))
+            single = (added(end, weights) for end in zone_ends)
+            low, high = np.where(touched == 1, list(single), own.count_range(level))
+            valued = None if values is None else added(values, weights)
+            return self._figures(added(counts, weights), valued, own, (low, high), level)
+
+        figures, sure, all_ = map(figures_with, (pairs.share, pairs.least, pairs.most))
+        figures["low"] = np.minimum(sure["low"], figures["count"])
+        figures["high"] = np.maximum(all_["high"], figures["count"])
+        if self.manifest.value_range is not None:
+            _widen_for_cut_zones(figures, sure, all_["count"], self.manifest.value_range)
+        return {name: np.where(touched > 0, figure, np.nan) for name, figure in figures.items()}
+
+    def _refuse_adding_people(self, adding: Any) -> None:
+        if adding and self.manifest.count == "people":
+            raise GeodpError(
+                "This release counts distinct people, which do not add up across zones or slices: "
+                "one person can be in several. Read its table, or ask about one zone in one slice."
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ZoneTable, (self.manifest, self.zones, self.estimates, self.measurements)
+
+
+def _widen_for_cut_zones(
+    figures: Figures, sure: Figures, most_rows: Floats, limits: tuple[float, ...]
+) -> None:
+    """The rows of cut zones that a region holds could have any values in the range."""
+    least, most = limits
+    unsure = np.where(most_rows > sure["count"] * (1 + 1e-9), figures["high"] - sure["low"], 0)
+    share = unsure / np.maximum(unsure + sure["low"], 1e-300)
+    for end, limit, outer in (("low", least, np.fmin), ("high", most, np.fmax)):
+        total = sure[f"sum_{end}"] + unsure * outer(limit, 0)
+        mean = sure[f"mean_{end}"] * (1 - share) + limit * share
+        figures[f"sum_{end}"] = outer(total, figures["sum"])
+        figures[f"mean_{end}"] = outer(mean, figures["mean"])
