@@ -104,7 +104,8 @@ def conforms(value: Any, annotation: Any) -> bool:
             conforms(key, str) and conforms(item, arguments[1]) for key, item in value.items()
         )
     if origin is tuple or annotation is Bounds:
-        return all(conforms(item, arguments[0] if arguments else float) for item in value)
+        kind = arguments[0] if arguments else float
+        return isinstance(value, tuple | list) and all(conforms(item, kind) for item in value)
     if is_dataclass(annotation):
         if not is_dataclass(value):
             return False

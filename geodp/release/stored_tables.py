@@ -26,7 +26,8 @@ def write_table(
 ) -> None:
     layer = zones.layer
     given = layer.geometry.to_numpy()
-    counted = np.where(shapely.equals_identical(given, zones.shapes), None, zones.shapes)
+    counted = zones.shapes.copy()
+    counted[shapely.equals_identical(given, counted)] = None
     outlines = {"given": shapely.to_wkb(given), "counted": shapely.to_wkb(counted)}
     arrays = {f"table/{k}": v for k, v in vars(estimates).items() if v is not None} | {
         "table/parts": measured.parts,

@@ -79,7 +79,7 @@ class Sums(NamedTuple):
     def value_range(self, limits: tuple[float, ...], level: float) -> Range:
         """The interval of the sum of the value."""
         total = np.tensordot(limits, self.parts, 1)
-        margin = quantile(level) * np.sqrt(self.variance) * np.hypot(*limits)
+        margin = quantile(level) * np.sqrt(self.variance) * np.linalg.norm(limits)
         return total - margin, total + margin
 
 

@@ -64,7 +64,7 @@ class ZoneTable:
     def select(self, wanted: Collection[str]) -> "ZoneTable":
         """The table of the slices with exactly these labels."""
         chosen = [position for position, label in enumerate(self.slices) if label in wanted]
-        estimates = {k: v if v is None else v[chosen] for k, v in vars(self.estimates).items()}
+        estimates: Any = {k: v if v is None else v[chosen] for k, v in vars(self.estimates).items()}
         return ZoneTable(
             replace(self.manifest, slices=tuple(self.slices[i] for i in chosen)),
             self.zones,
@@ -207,7 +207,7 @@ class ZoneTable:
         self._refuse_adding_people(np.bincount(pairs.region, pairs.most > 0.5, 1).max() > 1)
 
         def added(of_zones: Floats, weights: Floats) -> Floats:
-            return np.bincount(pairs.region, of_zones[pairs.zone] * weights, regions)
+            return np.bincount(pairs.region, of_zones[pairs.zone] * weights, regions).astype(float)
 
         def figures_with(weights: Floats) -> Figures:
             parts = np.array([added(part, weights) for part in sums.parts])

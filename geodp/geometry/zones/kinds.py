@@ -169,7 +169,8 @@ def _nearest(layer: Any, id_column: str, metres: float, crs: str, only_points: b
     if only_points:
         places, zones = shapely.get_coordinates(degrees, return_index=True)
         shapes = np.full(len(layer), shapely.Polygon())
-        rings = circles(crs, *transformer(LONLAT, crs).transform(*places.T), metres)
+        x, y = transformer(LONLAT, crs).transform(places[:, 0], places[:, 1])
+        rings = circles(crs, x, y, metres)
         for zone, ring in zip(zones, rings, strict=True):
             shapes[zone] = ring if shapes[zone].is_empty else shapes[zone] | ring
         shapes = folded(shapes, 0) if is_geographic(crs) else shapes

@@ -25,7 +25,7 @@ class Overlaps(NamedTuple):
     """Pairs of a region and a zone that meet.
 
     ``share`` is the part of the zone's area in the region. The part of its rows there could be
-    anything from ``least`` to ``most``. ``area`` is that of the overlap, as a share of the region's.
+    anything from ``least`` to ``most``. ``area`` is the overlap's share of the region.
     """
 
     region: Ints
