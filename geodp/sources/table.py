@@ -24,6 +24,7 @@ class Fault(IntEnum):
     NOT_JSON = 3
     TOO_FEW_VALUES = 4
     TRAILING_SEPARATORS = 5
+    NO_SEPARATOR = 6
 
 
 @dataclass(frozen=True)

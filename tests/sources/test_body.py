@@ -20,15 +20,16 @@ notes = st.text('ab1 ,"\n\r', max_size=8)
 
 @pytest.fixture(scope="module")
 def read_bytes(read, tmp_path_factory):
-    path = tmp_path_factory.mktemp("body") / "points.csv"
+    folder = tmp_path_factory.mktemp("body")
 
     def rows_of(content, block=1 << 20, piece=1 << 20, **options):
+        path = folder / ("points.txt" if "x" in options else "points.csv")
         path.write_bytes(content)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(body, "BLOCK_BYTES", block)
             patch.setattr(body, "PIECE_BYTES", piece)
             try:
-                return read(path, user="id", **options)
+                return read(path, **{"user": "id"} | options)
             except GeodpError as error:
                 return None if "--line-breaks" in str(error) else pytest.fail(str(error))
 
@@ -88,3 +89,17 @@ def test_a_value_too_long_to_find_from_the_next_piece_needs_an_option(read_bytes
     content = HEADER + written(["a\n" * 50])
     assert read_bytes(content) is read_bytes(content, 10, 60) is None
     assert read_bytes(content, 10, 60, line_breaks="yes") == [(0.5, 7, "0")]
+
+
+@settings(max_examples=150)
+@given(st.lists(odd_lines | odd_notes, max_size=6))
+def test_with_no_header_each_line_is_read_by_itself(read_bytes, lines):
+    options = {"x": 3, "y": 4, "user": 1, "line_breaks": "no"}
+    alone = [row for line in lines for row in read_bytes(b"\n\n\n" + line, **options)]
+    assert read_bytes(b"\n\n\n" + b"\n".join(lines), **options) == alone
+
+
+@given(st.lists(notes, max_size=8), st.sampled_from(",;\t|"), st.integers(5, 60))
+def test_with_no_header_what_a_csv_writer_wrote_is_read_back(read_bytes, values, separator, size):
+    rows = read_bytes(written(values, delimiter=separator), size, size, x=3, y=4, user=1)
+    assert rows == [(i + 0.5, 7, str(i)) for i in range(len(values))]

@@ -60,12 +60,28 @@ def test_a_file_saved_another_way_gives_the_same_rows(way, read, saved):
 def test_with_no_header_columns_are_numbered_from_one(separator, line_end, read, saved):
     path = saved("\ufeff" + BODY.replace(",", separator).replace("\n", line_end), "points.txt")
     assert read(path, x="3", y="4", user="1", separator=separator[0]) == ROWS
+    assert read(path, x="3", y="4", user="1") == ROWS
 
 
-def test_with_no_header_the_name_or_an_option_gives_the_separator(read, saved):
-    assert read(saved(BODY.replace(",", "\t"), "a.tsv"), x=3, y=4, user=1) == ROWS
-    with pytest.raises(GeodpError, match="--separator"):
-        read(saved(BODY, "a.txt"), x=3, y=4)
+@pytest.mark.parametrize(
+    ("line", "row"),
+    [
+        ("7,2024-01-31 10:00,1.5,2.5", (1.5, 2.5, "7")),
+        ("AB 7,2024-01-31 10:00,1.5,2.5", (1.5, 2.5, "AB 7")),
+        ("7;a;1,5;2,5", (1.5, 2.5, "7")),
+        ("Doe, J\ta|b\t1.5\t2.5", (1.5, 2.5, "Doe, J")),
+        ("7,a;b;c;d,1.5,2.5", (1.5, 2.5, "7")),
+        ('7,"a;\n;1;2",1.5,2.5', (1.5, 2.5, "7")),
+        ("7 a,b,c,d 1.5 2.5", (1.5, 2.5, "7")),
+        ("7,a b,,", (None, None, "7")),
+        # Cut at semicolons, each of these would make another person of 7.
+        ("7,a;b;c;d", (None, None, None)),
+        ("7,a;b;3;4;,1.5,2.5", (None, None, None)),
+    ],
+)
+def test_with_no_header_each_row_shows_its_own_separator(line, row, read, saved):
+    path = saved(f"8|a|3|4\n{line}\n\n9,a,5,6\n", "points.txt")
+    assert read(path, x=3, y=4, user=1) == [(3, 4, "8"), row, (5, 6, "9")]
 
 
 def test_with_no_header_the_first_row_does_not_set_the_separator(read, saved):

@@ -45,7 +45,7 @@ class Reading:
         `%s` for Unix time. ISO 8601 and other standard formats need none.
     separator
         The character between values in a text file, or `tab` or `space`. Taken from the header
-        if left out, or with no header from an ending such as .csv.
+        if left out, or with no header from each row.
     encoding
         The encoding of a text file that is not UTF-8, such as cp1252.
     line_breaks

@@ -19,6 +19,7 @@ _FAULTS = {
     Fault.TOO_MANY_VALUES: "more values than the header has columns",
     Fault.TOO_FEW_VALUES: "too few values (see --short-rows)",
     Fault.TRAILING_SEPARATORS: "extra separators at the end (see --long-rows)",
+    Fault.NO_SEPARATOR: "several kinds of separator (see --separator)",
     Fault.STRAY_QUOTE: "a stray quote",
     Fault.NOT_JSON: "not valid JSON",
 }

@@ -9,11 +9,12 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from geodp.domain.arrays import Ints
+from geodp.domain.arrays import Bools, Ints
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
 from geodp.sources.formats.quoting import Dialect, unpaired_quotes
-from geodp.sources.formats.splitting import Block
+from geodp.sources.formats.separators import group_rows
+from geodp.sources.formats.splitting import Block, in_order
 from geodp.sources.formats.text import Text
 from geodp.sources.layout import OPTIONS
 from geodp.sources.table import Batch, Fault, Piece, Selection
@@ -26,6 +27,7 @@ MAX_SPAN_BYTES = 1 << 23
 
 _BYTES_PER_ROW = 32
 _NEED_WHOLE_ROWS = OPTIONS.keys() - {"x", "y", "point"}
+_Values = tuple[list[pa.Array], Ints, Bools]
 
 
 @dataclass(frozen=True)
@@ -83,9 +85,8 @@ class Body:
         is_long = np.diff(block.offsets)[block.joined] > MAX_SPAN_BYTES
         if is_long.any() and self.reading.line_breaks != "yes":
             raise self._malformed()
-        block = block.unpadded()
-        columns, faults = self._values(block, selection)
-        kept = ~block.blank(columns) | (faults == Fault.STRAY_QUOTE)
+        cut = self._values if len(self.dialect.separator) == 1 else self._values_by_row
+        columns, faults, kept = cut(block, selection)
         if faults.any():
             columns = [without(column, faults > 0) for column in columns]
         if not kept.all():
@@ -95,14 +96,35 @@ class Body:
             values, faults[kept], line + block.lines[:-1][kept] if selection.lines else None
         )
 
-    def _values(self, block: Block, selection: Selection) -> tuple[list[pa.Array], Ints]:
-        """The selected columns, and each row's fault.
+    def _values_by_row(self, block: Block, selection: Selection) -> _Values:
+        """Cut each row at its own separator."""
+        positions, everything = selection.positions, np.arange(len(block))
+        coordinates = [positions[role] for role in ("x", "y", "point") if role in positions]
+        is_strict = not _NEED_WHOLE_ROWS.isdisjoint(positions)
+        stray = block.with_stray_quotes()
+        if (block.joined & stray).any():
+            raise self._malformed()
+        faults = np.where(stray, Fault.STRAY_QUOTE, Fault.NO_SEPARATOR).astype(np.uint8)
+        kept, groups, order = np.ones(len(block), bool), [], []
+        for separator, rows in group_rows(
+            block.rows(everything), self.dialect.separator, coordinates or [0], is_strict
+        ):
+            columns = [pa.nulls(len(rows), pa.large_binary()) for _ in positions]
+            if separator is not None:
+                own = block.cut_at(separator, rows)
+                columns, faults[rows], kept[rows] = self._values(own, selection)
+            groups.append(columns)
+            order.append(rows)
+        return in_order(groups, np.concatenate(order)), faults, kept
+
+    def _values(self, block: Block, selection: Selection) -> _Values:
+        """The selected columns, each row's fault, and which rows are not blank.
 
         A ragged row's values may have shifted. Were a time taken for the id, one person's rows
         would count as that many people. So it gives at most a point, and that only where nothing
         else is read: then each row is its own unit, whatever it holds.
         """
-        dialect, reading = self.dialect, self.reading
+        block, dialect, reading = block.unpadded(), self.dialect, self.reading
         stray = block.with_stray_quotes()
         columns, widths = block.columns(list(selection.positions.values()), stray)
         if len(columns[0]) != len(widths):
@@ -118,7 +140,7 @@ class Body:
             faults[(extra > 0) & (reading.long_rows != "trim")] = Fault.TRAILING_SEPARATORS
         faults[overfull] = Fault.TOO_MANY_VALUES
         faults[stray] = Fault.STRAY_QUOTE
-        return columns, faults
+        return columns, faults, ~block.blank(columns) | stray
 
     def _malformed(self) -> GeodpError:
         return GeodpError(

@@ -17,11 +17,10 @@ from geodp.sources.table import HEAD_ROWS, Table
 
 _HEAD_BYTES = 1 << 19
 _SEPARATORS = "\t;|,"
-_SEPARATOR_OF = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
 
 
 def open_delimited(file: File, reading: Reading, named: Mapping[str, str]) -> Table:
-    """Take the dialect from the options and the header, or with no header from the file's name."""
+    """Take the dialect from the options and the header. With no header, each row has its own."""
     text = Text.of(file, reading.encoding)
     with text.open() as read:
         head = read(_HEAD_BYTES)
@@ -36,7 +35,7 @@ def open_delimited(file: File, reading: Reading, named: Mapping[str, str]) -> Ta
         guess_separator=lambda: _preview(head[mark:], separators)[0],
     )
     if columns := numbered_columns(named):
-        body = Body(text, _headerless(file, reading, named, len(columns)), mark, reading)
+        body = Body(text, _headerless(separators, reading, named, len(columns)), mark, reading)
         return table(columns=columns, pieces=body.pieces)
     header = find_header(partial(_candidates, head, mark, separators), named)
     if header is None:
@@ -48,13 +47,7 @@ def open_delimited(file: File, reading: Reading, named: Mapping[str, str]) -> Ta
     return table(columns=header.names, pieces=body.pieces, listable=header.is_first)
 
 
-def _headerless(file: File, reading: Reading, named: Mapping[str, str], least: int) -> Dialect:
-    separator = reading.separator or _SEPARATOR_OF.get(file.suffix)
-    if separator is None:
-        raise GeodpError(
-            f"{file.name} has no header to show what separates its values. Pass --separator, such "
-            "as --separator tab. `geodp inspect` suggests the options."
-        )
+def _headerless(separators: str, reading: Reading, named: Mapping[str, str], least: int) -> Dialect:
     # No missing or extra value can move the first column.
     if reading.fields is None and int(named.get("user", 1)) > 1:
         raise GeodpError(
@@ -63,7 +56,7 @@ def _headerless(file: File, reading: Reading, named: Mapping[str, str], least: i
         )
     if reading.fields is not None and reading.fields < least:
         raise GeodpError(f"There is no column {least} in rows of --fields {reading.fields}.")
-    return Dialect(separator, reading.fields or least, reading.fields is not None, True)
+    return Dialect(separators, reading.fields or least, reading.fields is not None, True)
 
 
 def _candidates(head: bytes, start: int, separators: str) -> Iterator[Header[tuple[str, int]]]:

@@ -19,6 +19,8 @@ class Dialect:
 
     Attributes
     ----------
+    separator
+        One character or, with no header, each that a row may have.
     width
         The number of values in a row. If it is not ``exact``, the least number.
     returns_end_lines
@@ -45,8 +47,10 @@ class Dialect:
 
     def ends_value(self, found: Ints) -> Bools:
         """Which bytes are separators or line ends."""
-        ends = (found == ord(self.separator)) | (found == LF)
-        return ends | (found == CR) if self.returns_end_lines else ends
+        ends = found == LF
+        for byte in self.separator.encode() + b"\r" * self.returns_end_lines:
+            ends |= found == byte
+        return ends
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ def unpaired_quotes(text: Ints, dialect: Dialect) -> tuple[Ints, Bools]:
         odd = (last - first) & 1 == 0
         first, last = first[odd], last[odd]
     before = first - 1
-    if dialect.separator != " " and (padded := (text[before] == SPACE) & (first > 0)).any():
+    if " " not in dialect.separator and (padded := (text[before] == SPACE) & (first > 0)).any():
         spaces = runs(np.flatnonzero(text == SPACE))[0]
         before[padded] = spaces[np.searchsorted(spaces, first[padded]) - 1] - 1
     return last, dialect.ends_value(text[before]) | (before < 0)

@@ -33,6 +33,12 @@ _MOST_TRAILING = 1000
 _ESCAPED_NUL = b"\xff\xc0\x80"
 
 
+def in_order(groups: Sequence[Sequence[pa.Array]], rows: Ints) -> list[pa.Array]:
+    """Join the columns of groups of rows, and put the ``rows`` back in their order."""
+    back = from_numpy(np.argsort(rows, kind="stable"))
+    return [pa.concat_arrays(parts).take(back) for parts in zip(*groups, strict=True)]
+
+
 @dataclass(frozen=True)
 class Block:
     """Whole rows.
@@ -77,6 +83,15 @@ class Block:
         quoted = Spans(self.quoted.opens[own] - start, self.quoted.closes[own] - start)
         offsets = self.offsets[rows] - start
         return Block(self.text[start:end], offsets, self.lines[rows], quoted, self.dialect)
+
+    def rows(self, rows: Ints) -> pa.Array:
+        """The text of some rows, with their line ends."""
+        return from_bytes(self.offsets, self.text).take(from_numpy(rows))
+
+    def cut_at(self, separator: str, rows: Ints) -> "Block":
+        """Some rows that are well-formed with this separator."""
+        dialect = replace(self.dialect, separator=separator)
+        return Block.of(self._lines(rows).tobytes(), dialect, joins_lines=True)
 
     def with_stray_quotes(self) -> Bools:
         """Which rows leave a quote open, or span lines and go on after a closing quote."""
@@ -127,8 +142,7 @@ class Block:
             self._group(rows, int(keys[rows[0]]), wanted)
             for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
         ]
-        back = from_numpy(np.argsort(order, kind="stable"))
-        return [pa.concat_arrays(parts).take(back) for parts in zip(*groups, strict=True)], widths
+        return in_order(groups, order), widths
 
     def blank(self, columns: Sequence[pa.Array]) -> Bools:
         """Which rows have no value at all. Only those with none in ``columns`` are searched."""
@@ -149,19 +163,19 @@ class Block:
     def _separator(self) -> str:
         return rf"\x{ord(self.dialect.separator):02x}"
 
-    def _rows(self, rows: Ints) -> pa.Array:
-        return from_bytes(self.offsets, self.text).take(from_numpy(rows))
-
     def _match(self, rows: Ints, pattern: str) -> Bools:
-        return matches(self._rows(rows), pattern)
+        return matches(self.rows(rows), pattern)
 
     def _group(self, rows: Ints, width: int, wanted: Sequence[int]) -> list[pa.Array]:
         if not width:
             return [pa.nulls(len(rows), pa.large_binary()) for _ in wanted]
-        offsets, text = to_bytes(self._rows(rows))
+        return self._parse(self._lines(rows), width, wanted)
+
+    def _lines(self, rows: Ints) -> Ints:
+        offsets, text = to_bytes(self.rows(rows))
         text = text[: offsets[-1]].copy()
         text[offsets[1:] - 1] = LF  # Or one row's CR and the next row's LF would be one line end.
-        return self._parse(text, width, wanted)
+        return text
 
     def _parse(self, text: Ints, width: int, wanted: Sequence[int]) -> list[pa.Array]:
         # The blank line keeps Arrow from dropping a byte order mark that starts the first value.
