@@ -1,42 +1,24 @@
 """The record of privacy budget spent on each data set, and the caps on it."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from fractions import Fraction
 from pathlib import Path
 
-from geodp.accounting.conversions import gaussian_mu
+from geodp.accounting.account import A_PLACE, Account, admit, most_charged
+from geodp.accounting.conversions import as_typed, gaussian_mu
 from geodp.accounting.coverage import Members, Reach, aliases, histories, reach, spellings
 from geodp.accounting.datasets import canonical, is_label, is_place, meanings
-from geodp.accounting.spending import Entry, Subject, Total, common_subject, describe
+from geodp.accounting.periods import Periods
+from geodp.accounting.spending import Entry, Subject, common_subject
 from geodp.accounting.store import Cap, Store, transaction
 from geodp.domain.budget import Budget
-from geodp.domain.errors import BudgetError, GeodpError
+from geodp.domain.errors import GeodpError
 from geodp.domain.unit import Unit
 
-_A_PLACE = "a file or folder of the input"
 _LABELS_SHOWN = 3
-
-
-@dataclass(frozen=True)
-class Account:
-    """Data sets that have the same charges, oldest first, and the same cap."""
-
-    names: tuple[str, ...]
-    entries: Sequence[Entry]
-    cap: Cap | None
-
-    def __str__(self) -> str:
-        spent = describe(self.entries)
-        if self.cap is None:
-            return f"{spent}."
-        if self.cap.subject is None:
-            return f"{spent}. Cap: {self.cap.budget} for the unit of the next build."
-        total = Total.of(self.entries, self.cap.subject)
-        state = "" if total and total.within(self.cap.budget) else ", already exceeded"
-        return f"{spent}. Cap: {self.cap.budget} for {self.cap.subject}{state}."
 
 
 class Ledger:
@@ -63,9 +45,10 @@ class Ledger:
         *,
         user: str | None = None,
         time: str | None = None,
+        periods: Periods | None = None,
     ) -> None:
         """Raise BudgetError if :meth:`charge` would. Nothing is written."""
-        entry = _entry(budget, Subject(unit, user, time), "")
+        entry = _entry(budget, Subject(unit, user, time), "", periods)
         with transaction(self.path, write=False) as store:
             _enforce(store, entry, reach(store, datasets, self._declared))
 
@@ -78,6 +61,7 @@ class Ledger:
         *,
         user: str | None = None,
         time: str | None = None,
+        periods: Periods | None = None,
     ) -> "Charge":
         """Record a build durably, unless it would pass a cap.
 
@@ -87,8 +71,10 @@ class Ledger:
             Labels and resolved paths. Each is charged, as is every folder above a path.
         user, time
             The columns that define ``unit``.
+        periods
+            The only times that the build counts, if it declares any.
         """
-        entry = _entry(budget, Subject(unit, user, time), note)
+        entry = _entry(budget, Subject(unit, user, time), note, periods)
         with transaction(self.path, write=True) as store:
             _enforce(store, entry, touched := reach(store, datasets))
             for name, cap in store.caps().items():
@@ -117,7 +103,14 @@ class Ledger:
                     store.set_cap(name, Cap(budget, common_subject(history) or history[0].subject))
             return _accounts(store, _worth_showing(store, names))
 
-    def require(self, label: str, cap: Cap, budget: Budget, dry_run: bool = False) -> None:
+    def require(
+        self,
+        label: str,
+        cap: Cap,
+        budget: Budget,
+        periods: Periods | None = None,
+        dry_run: bool = False,
+    ) -> None:
         """Check that a job's build fits the cap that it declares, and set that cap if new.
 
         A job never changes a cap, which someone else may have set.
@@ -134,7 +127,7 @@ class Ledger:
                     "Make the job agree, or change the ledger with `geodp ledger cap`."
                 )
             spent = _accounts(store, [name])[0].entries
-            _admit(Account((name,), spent, standing), _entry(budget, cap.subject, ""))
+            admit(Account((name,), spent, standing), _entry(budget, cap.subject, "", periods))
             if not dry_run:
                 store.set_cap(name, standing)
 
@@ -172,6 +165,32 @@ class Charge:
         with transaction(self._path, write=True) as store:
             store.set_share(self._number, Fraction(fraction))
 
+    def count_undated(self, part: Fraction) -> bool:
+        """Record that this part of the budget goes on rows with no readable time, if there is room.
+
+        Every build over declared periods could see such a row. So that they never add to a total,
+        finished builds together spend on it at most what this one spends on its own periods.
+        """
+        with transaction(self._path, write=True) as store:
+            (entry,) = store.entries([self._number])
+            if (before := entry.periods) is None:
+                return True
+            store.set_periods(self._number, replace(before, undated=before.undated + part))
+            own = _accounts(store, self._touched.names)
+            capped = _accounts(store, self._touched.capped)
+            if all(_undated(account, entry) <= 1 for account in own) and not any(
+                account.exceeded for account in capped
+            ):
+                return True
+            store.set_periods(self._number, before)
+            return False
+
+    def settle(self, looks: Fraction) -> None:
+        """Record what the first look took, in place of the most that it could have."""
+        with transaction(self._path, write=True) as store:
+            if periods := store.entries([self._number])[0].periods:
+                store.set_periods(self._number, replace(periods, looks=looks))
+
     def summary(self) -> str:
         """The total so far on the label, else on the most charged file, and under other caps.
 
@@ -181,27 +200,31 @@ class Charge:
         names, capped = self._touched.names, self._touched.capped
         labels = sorted(filter(is_label, names))
         with transaction(self._path, write=False) as store:
-            own = _most_charged(store, labels or names)
+            own = most_charged(_accounts(store, labels or names))
             lines = [(own.names[0] if labels else "the input", own)]
             others = sorted(filter(is_label, capped - names))[:_LABELS_SHOWN]
             lines += [(label, _accounts(store, [label])[0]) for label in others]
             if places := {name for name in capped if is_place(name)} - {*own.names}:
-                lines.append((_A_PLACE, _most_charged(store, places)))
+                lines.append((A_PLACE, most_charged(_accounts(store, places))))
         return "\n".join(f"Spent so far on {title}: {account}" for title, account in lines)
 
 
-def _most_charged(store: Store, names: Collection[str]) -> Account:
-    def spent(account: Account) -> tuple[float, bool]:
-        return sum(entry.size * entry.share for entry in account.entries), account.cap is not None
+def _undated(account: Account, like: Entry) -> Fraction:
+    """What finished builds spent on rows with no readable time, as a part of one build's budget."""
+    power = 2 if like.mu else 1
+    return sum(
+        entry.periods.undated * (as_typed(entry.size) / as_typed(like.size)) ** power
+        for entry in account.entries
+        if entry.periods and entry.share == 1
+    ) or Fraction(0)
 
-    return max(_accounts(store, names), key=spent)
 
-
-def _entry(budget: Budget, subject: Subject, note: str) -> Entry:
+def _entry(budget: Budget, subject: Subject, note: str, periods: Periods | None) -> Entry:
     return Entry(
         budget=budget,
         subject=subject,
         mu=gaussian_mu(budget) if budget.gaussian else None,
+        periods=periods,
         time=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         note=canonical(note),
     )
@@ -245,44 +268,4 @@ def _accounts(store: Store, names: Collection[str], new: Members | None = None) 
 
 def _enforce(store: Store, entry: Entry, touched: Reach) -> None:
     for account in _accounts(store, touched.capped, touched.members) if touched.capped else []:
-        _admit(account, entry, is_own=account.names[0] in touched.names)
-
-
-def _admit(account: Account, entry: Entry, is_own: bool = True) -> None:
-    if reason := _refusal(account, entry):
-        name, note = account.names[0], None
-        if is_place(name):
-            name, note = _A_PLACE, f"The cap is on {name}"
-        elif not is_own:
-            name += ", under which this input was built before"
-        raise BudgetError(
-            f"Refused by the cap on {name}: {reason} Nothing was spent. "
-            "`geodp ledger` lists the spending, and `geodp ledger cap` changes a cap.",
-            note,
-        )
-
-
-def _refusal(account: Account, entry: Entry) -> str | None:
-    assert account.cap is not None
-    cap, subject = account.cap.budget, account.cap.subject or entry.subject
-    factor = entry.subject.factor(subject)
-    if factor is None:
-        return (
-            f"it protects {subject}, and a build that protects {entry.subject} gives no "
-            "guarantee for that. Build with the cap's unit."
-        )
-    if entry.budget.gaussian and not cap.gaussian:
-        return (
-            f"it is a pure {cap}, which Gaussian noise cannot meet. Build with --epsilon alone, "
-            "or set a cap with --delta or --mu."
-        )
-    before, after = Total.of(account.entries, subject), Total.of([*account.entries, entry], subject)
-    if before is None or after is None:
-        return f"it protects {subject}, and earlier builds gave no guarantee for that."
-    if after.within(cap):
-        return None
-    counted = f" (counted {factor} times, as it protects {entry.subject})" if factor > 1 else ""
-    return (
-        f"it allows a budget of {cap} for {subject}, and {before.describe(cap)} is spent. Another "
-        f"{entry.budget}{counted} would make {after.describe(cap)}."
-    )
+        admit(account, entry, is_own=account.names[0] in touched.names)

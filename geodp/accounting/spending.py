@@ -1,17 +1,10 @@
-"""What was spent, as plain data, and the rules by which it adds up.
+"""What was spent, and on whom, as plain data."""
 
-The rules hold even if each build's budget is chosen after seeing the earlier releases: sums of
-ε (Rogers, Roth, Ullman and Vadhan 2016) and sums of μ² (Smith and Thakurta 2022) both do.
-"""
-
-import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from geodp.accounting.conversions import as_typed, gaussian_epsilon, largest_mu, pure_mu
-from geodp.accounting.rounding import round_up
+from geodp.accounting.periods import Clock, Periods
 from geodp.domain.budget import Budget
 from geodp.domain.job import Job
 from geodp.domain.unit import Unit
@@ -60,6 +53,16 @@ class Subject:
             details.append("replace-one")
         return f"{self.unit} [{', '.join(details)}]" if details else str(self.unit)
 
+    @property
+    def is_whole_person(self) -> bool:
+        return self.unit.kind == "person" and self.unit.per is None
+
+    def is_placed_by(self, clock: Clock) -> bool:
+        """Whether each unit lies at one time, or in one period, of a clock."""
+        if self.unit.per:
+            return (self.time, self.unit.timezone) == (clock.column, clock.timezone)
+        return not self.is_whole_person
+
     def factor(self, other: "Subject") -> int | None:
         """How many times a budget spent on this subject counts for ``other``, if it bounds it.
 
@@ -89,12 +92,15 @@ class Entry:
         The μ of its Gaussian noise; None for a pure ε.
     share
         The part of ε, or of μ², that was used: under 1 if the build stopped early.
+    periods
+        The only times that it counted, if it declared any.
     """
 
     budget: Budget
     subject: Subject
     mu: float | None
     share: Fraction = Fraction(1)
+    periods: Periods | None = None
     time: str = ""
     note: str = ""
 
@@ -102,80 +108,6 @@ class Entry:
     def size(self) -> float:
         """Its μ if Gaussian, else its ε."""
         return self.mu or self.budget.epsilon or 0
-
-
-@dataclass(frozen=True)
-class Total:
-    """What a run of builds may reveal about one subject.
-
-    Attributes
-    ----------
-    epsilon
-        The sum of ε over the pure builds before the first Gaussian one.
-    later_mu_squared
-        The sum of μ² from the first Gaussian build on, with pure builds converted.
-    mu_squared
-        The same over all builds.
-    """
-
-    epsilon: Fraction = Fraction(0)
-    later_mu_squared: Fraction = Fraction(0)
-    mu_squared: Fraction = Fraction(0)
-
-    @classmethod
-    def of(cls, entries: Sequence[Entry], subject: Subject) -> "Total | None":
-        """Add up entries in the order charged. None if one gives ``subject`` no guarantee."""
-        first = next((at for at, entry in enumerate(entries) if entry.mu), len(entries))
-        alike = Counter(
-            (entry.subject, entry.size, entry.budget.gaussian, entry.share, at < first)
-            for at, entry in enumerate(entries)
-        )
-        early = later = squares = Fraction(0)
-        for (spent, size, gaussian, share, is_early), times in alike.items():
-            if (factor := spent.factor(subject)) is None:
-                return None
-            cost = factor * as_typed(size)
-            square = cost**2 * share if gaussian else Fraction(pure_mu(float(cost * share))) ** 2
-            squares += times * square
-            if is_early:
-                early += times * cost * share
-            else:
-                later += times * square
-        return cls(early, later, squares)
-
-    @property
-    def pure(self) -> bool:
-        return not self.later_mu_squared
-
-    @property
-    def mu(self) -> float:
-        return math.sqrt(self.mu_squared)
-
-    def epsilon_at(self, delta: float) -> float:
-        return float(self.epsilon) + gaussian_epsilon(math.sqrt(self.later_mu_squared), delta)
-
-    def within(self, cap: Budget) -> bool:
-        """Whether all of it together keeps the guarantee ``cap``.
-
-        Under (ε, δ), the pure builds that come first lose at most their sum whatever the noise,
-        and what they leave is a fixed cap on μ for the rest. Later pure builds cannot be
-        subtracted too: picking a kind of noise after seeing Gaussian results would exceed δ.
-        """
-        if cap.epsilon is None:
-            assert cap.mu is not None
-            return self.mu_squared <= as_typed(cap.mu) ** 2
-        left = as_typed(cap.epsilon) - self.epsilon
-        if left < 0 or self.pure:
-            return left >= 0
-        return self.later_mu_squared <= as_typed(largest_mu(float(left), cap.delta or 0)) ** 2
-
-    def describe(self, like: Budget) -> str:
-        """The total in the same terms as ``like``, where it has such terms."""
-        if like.mu is None and self.pure:
-            return f"ε = {round_up(float(self.epsilon))}"
-        if like.delta is not None:
-            return f"ε = {round_up(self.epsilon_at(like.delta))}, δ = {like.delta:g}"
-        return f"μ = {round_up(self.mu)}"
 
 
 def common_subject(entries: Sequence[Entry]) -> Subject | None:
@@ -187,24 +119,3 @@ def common_subject(entries: Sequence[Entry]) -> Subject | None:
         if all(subject.factor(candidate) for subject in spent):
             return candidate
     return None
-
-
-def describe(entries: Sequence[Entry]) -> str:
-    """One total for each subject that all builds protect; other spending is shown apart."""
-    by_subject: dict[Subject, list[Entry]] = {}
-    for entry in entries:
-        by_subject.setdefault(entry.subject, []).append(entry)
-    parts = [_describe_for(own, subject) for subject, own in by_subject.items()]
-    if len(parts) <= 1:
-        return parts[0] if parts else "nothing"
-    common = common_subject(entries)
-    together = _describe_for(entries, common) if common else "no guarantee for any one unit"
-    return f"{'; '.join(parts)}. These units differ. Together: {together}"
-
-
-def _describe_for(entries: Sequence[Entry], subject: Subject) -> str:
-    total = Total.of(entries, subject)
-    assert total is not None
-    like = next((entry for entry in reversed(entries) if entry.mu), entries[-1]).budget
-    builds = f"{len(entries):,} build{'s' * (len(entries) > 1)}"
-    return f"{total.describe(like)} for {subject} in {builds}"

@@ -7,7 +7,6 @@ from geodp.accounting.belief import belief_after
 from geodp.accounting.conversions import gaussian_epsilon, gaussian_mu
 from geodp.accounting.estimand import counted_words
 from geodp.accounting.rounding import percent, round_up
-from geodp.domain.axes import selection
 from geodp.domain.budget import Budget
 from geodp.domain.unit import Unit
 
@@ -91,6 +90,8 @@ def _caveat(unit: Unit) -> str:
 
 
 def _facts(manifest: "Manifest") -> dict[str, str]:
+    from geodp.domain.axes import selection
+
     budget, unit, lattice = manifest.budget, manifest.unit, manifest.lattice
     change = "added or removed" if unit.neighbours == "add-remove" else "replaced by another"
     bought = any("bounds" in stage for stage in manifest.stages)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from geodp.accounting.datasets import canonical, is_label
 from geodp.accounting.identity import identity
+from geodp.accounting.periods import Periods
 from geodp.accounting.spending import Entry, Subject
 from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
@@ -60,9 +61,11 @@ class Store:
 
     def add(self, entry: Entry, names: Collection[str], implied: Collection[str]) -> int:
         terms = _dump(entry.budget), _dump(entry.subject), entry.mu, str(entry.share)
-        added = "INSERT INTO charges VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+        added = "INSERT INTO charges VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)"
         charge = self._run(added, (entry.time, *terms, entry.note)).lastrowid
         assert charge is not None
+        if entry.periods:
+            self.set_periods(charge, entry.periods)
         for group, is_folder in ((names, False), (implied, True)):
             self._run(
                 "INSERT INTO datasets SELECT NULL, value, ?, ? FROM json_each(?) WHERE true "
@@ -76,6 +79,10 @@ class Store:
 
     def set_share(self, charge: int, share: Fraction) -> None:
         self._run("UPDATE charges SET share = ? WHERE id = ?", (str(share), charge))
+
+    def set_periods(self, charge: int, periods: Periods) -> None:
+        stored = json.dumps(periods.to_json())
+        self._run("UPDATE charges SET periods = ? WHERE id = ?", (stored, charge))
 
     def charged(self, names: Collection[str]) -> dict[str, tuple[int, ...]]:
         """The charges made to each of these names that has any."""
@@ -103,8 +110,8 @@ class Store:
 
     def entries(self, charges: Collection[int]) -> list[Entry]:
         rows = self._run(
-            f"SELECT time, budget, subject, mu, share, note FROM charges WHERE id {_AMONG} "
-            "ORDER BY id",
+            "SELECT time, budget, subject, mu, share, note, periods FROM charges "
+            f"WHERE id {_AMONG} ORDER BY id",
             (json.dumps(list(charges)),),
         ).fetchall()
         if len(rows) != len(charges):
@@ -130,7 +137,11 @@ class Store:
             self._run("INSERT INTO caps VALUES (?, ?, ?)", row)
 
     def upgrade(self) -> None:
-        """Turn format 1 into format 2: add the members, and give each URL its one spelling."""
+        """Turn format 1 into format 2: add periods and members, and give each URL one spelling.
+
+        Its charges name no periods, so they count against every moment.
+        """
+        self._run("ALTER TABLE charges ADD COLUMN periods TEXT")
         self._run(
             "CREATE TABLE members (name TEXT NOT NULL, member TEXT NOT NULL, "
             "PRIMARY KEY (name, member)) WITHOUT ROWID"
@@ -264,7 +275,7 @@ def _dump(value: Budget | Subject) -> str:
 def _parsing() -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, KeyError, ZeroDivisionError):
+    except (ValueError, TypeError, KeyError, ArithmeticError):
         raise sqlite3.DatabaseError("a record cannot be read") from None
 
 
@@ -284,9 +295,14 @@ def _subject(text: str) -> Subject:
 _fraction = lru_cache(Fraction)
 
 
-def _entry(time: str, budget: str, subject: str, mu: float | None, share: str, note: str) -> Entry:
+def _entry(
+    time: str, budget: str, whom: str, mu: float | None, share: str, note: str, periods: str | None
+) -> Entry:
     with _parsing():
         terms, used = _budget(budget), _fraction(share)
         if not 0 < used <= 1 or terms.gaussian != (mu is not None and mu > 0):
             raise ValueError
-    return Entry(budget=terms, subject=_subject(subject), mu=mu, share=used, time=time, note=note)
+        when = None if periods is None else Periods.from_json(json.loads(periods))
+    return Entry(
+        budget=terms, subject=_subject(whom), mu=mu, share=used, periods=when, time=time, note=note
+    )

@@ -8,8 +8,11 @@ from typing import Annotated, Any
 
 from cyclopts import App, Group, Parameter
 
-from geodp.accounting.ledger import Account, Ledger
-from geodp.accounting.spending import Subject, Total
+from geodp.accounting.account import Account, most_charged, series
+from geodp.accounting.ledger import Ledger
+from geodp.accounting.periods import spans_words
+from geodp.accounting.spending import Entry, Subject
+from geodp.accounting.totals import Total
 from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
 from geodp.domain.urls import redacted
@@ -38,13 +41,17 @@ def show(dataset: str | None = None, /, *, json: bool = False) -> None:
         return
     if not accounts:
         print(f"Nothing has been spent or capped in {book.path}.")
+    if dataset is None:
+        for group in series(accounts):
+            _print(*group)
+        return
     for account in accounts:
         _print(account)
-        for entry in account.entries if dataset else ():
-            stopped = f", stopped after {float(entry.share):.0%}" if entry.share < 1 else ""
-            print(f"  {entry.time}  {entry.budget} for {entry.subject}, {entry.note}{stopped}")
-    if dataset is not None:
-        _warn_if_unknown(dataset, accounts)
+        for entry in account.entries:
+            when = f" over {spans_words(entry.periods.spans)}" if entry.periods else ""
+            end = f", stopped after {float(entry.share):.0%}" if entry.share < 1 else ""
+            print(f"  {entry.time}  {entry.budget} for {entry.subject}{when}, {entry.note}{end}")
+    _warn_if_unknown(dataset, accounts)
 
 
 @ledger.command
@@ -123,10 +130,17 @@ def _warn_if_unknown(dataset: str, accounts: list[Account]) -> None:
         )
 
 
-def _print(account: Account) -> None:
-    more = len(account.names) - _NAMES_SHOWN
-    print(", ".join(account.names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else ""))
-    print(f"  Spent{' on each' * (len(account.names) > 1)}: {account}")
+def _print(*alike: Account) -> None:
+    names = [name for account in alike for name in account.names]
+    more = len(names) - _NAMES_SHOWN
+    print(", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else ""))
+    on = " on the most charged" if len(alike) > 1 else " on each" * (len(names) > 1)
+    print(f"  Spent{on}: {most_charged(alike)}")
+
+
+def _build_facts(entry: Entry) -> dict[str, Any]:
+    periods = entry.periods and entry.periods.to_json()
+    return asdict(entry) | {"share": float(entry.share), "periods": periods}
 
 
 def _facts(account: Account) -> dict[str, Any]:
@@ -140,5 +154,5 @@ def _facts(account: Account) -> dict[str, Any]:
         "datasets": account.names,
         "totals": totals,
         "cap": account.cap and asdict(account.cap),
-        "builds": [asdict(entry) | {"share": float(entry.share)} for entry in account.entries],
+        "builds": [_build_facts(entry) for entry in account.entries],
     }

@@ -11,6 +11,7 @@ from typing import Any
 import locket
 
 from geodp.accounting.ledger import Ledger
+from geodp.accounting.periods import Periods
 from geodp.accounting.spending import Subject
 from geodp.accounting.store import Cap
 from geodp.api.release import Release, open_release
@@ -165,4 +166,4 @@ def _apply_cap(file: JobFile, ledger: Ledger, dry_run: bool) -> None:
     job = file.job
     if file.cap and job.running.dataset is not None:
         cap = Cap(file.cap, Subject(job.unit, job.protection.user, job.reading.time))
-        ledger.require(job.running.dataset, cap, job.budget, dry_run)
+        ledger.require(job.running.dataset, cap, job.budget, Periods.of(job), dry_run)

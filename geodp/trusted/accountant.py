@@ -2,9 +2,11 @@
 
 import logging
 from fractions import Fraction
+from typing import Any
 
 from geodp.accounting.conversions import as_typed, gaussian_mu
 from geodp.accounting.ledger import Charge, Ledger
+from geodp.accounting.periods import Periods
 from geodp.domain.budget import WHOLE
 from geodp.domain.errors import BudgetError
 from geodp.domain.job import Job
@@ -38,10 +40,15 @@ class Accountant:
         named = () if job.running.dataset is None else (job.running.dataset,)
         self._datasets = (*named, *paths) or (IN_MEMORY,)
         self._job, self._ledger, self._note = job, ledger, note
-        self._columns = {"user": job.protection.user, "time": job.reading.time}
+        self._periods, self._looks = Periods.of(job), Fraction(0)
+        self._terms: dict[str, Any] = {
+            "user": job.protection.user,
+            "time": job.reading.time,
+            "periods": self._periods,
+        }
         self._charge: Charge | None = None
         if ledger:
-            ledger.check(self._datasets, budget, job.unit, **self._columns)
+            ledger.check(self._datasets, budget, job.unit, **self._terms)
 
     @property
     def remaining(self) -> int:
@@ -52,9 +59,21 @@ class Accountant:
             raise BudgetError(f"The stage {stage!r} asked for more than the budget.")
         if self._ledger and not self._charge:
             self._charge = self._ledger.charge(
-                self._datasets, self._job.budget, self._job.unit, self._note, **self._columns
+                self._datasets, self._job.budget, self._job.unit, self._note, **self._terms
             )
         self.stages[stage] = self.stages.get(stage, 0) + share
+
+    def look(self, stage: str, share: int, undated: bool) -> bool:
+        """Spend on counting units by fate, which can see rows of no certain date.
+
+        Returns whether those with no readable time may be counted, if ``undated`` asks for them.
+        """
+        part = Fraction(share, WHOLE)
+        if self._periods and self._looks + part > self._periods.looks:
+            raise BudgetError(f"The stage {stage!r} asked for more than the ledger holds for it.")
+        self.spend(stage, share)
+        self._looks += part
+        return undated and (self._charge is None or self._charge.count_undated(part))
 
     def refund_remainder(self) -> Fraction:
         """Close the build early, and charge only the fraction of the budget that was spent."""
@@ -64,6 +83,9 @@ class Accountant:
             self._charge.reduce(spent)
         return spent
 
-    def log_total(self) -> None:
+    def close(self) -> None:
+        """Settle the charge, and log the total so far. Nothing may be spent afterwards."""
         if self._charge:
+            if self._periods:
+                self._charge.settle(self._looks)
             log.info("%s", self._charge.summary())

@@ -73,7 +73,7 @@ class Curator:
                     f"{error} Nothing was released; the check cost {spent:.0%} of the budget."
                 ) from None
         finally:
-            self._accountant.log_total()
+            self._accountant.close()
 
     @property
     def crs(self) -> str:
@@ -122,8 +122,9 @@ class Curator:
         return 3 if self._job.unit.per else 1
 
     def fates(self, stage: str, share: int, undated: bool = False) -> Ints:
-        """Noisy numbers of units by fate."""
-        return self._measured(stage, share, self._census.fates(undated), self.fate_sensitivity)
+        """Noisy numbers of units by fate; with ``undated`` ones, if the ledger has room."""
+        exact = self._census.fates(self._accountant.look(stage, share, undated))
+        return self.calibration.add_noise(self._noise, exact, share, self.fate_sensitivity)
 
     def people_by_size(self, stage: str, share: int, marks: Ints, norm: Norm) -> Floats:
         """Noisy numbers of people at each mark, a size of contribution; the marks ascend from 1.

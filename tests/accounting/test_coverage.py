@@ -198,7 +198,8 @@ def test_format_1_is_read_as_it_is_and_upgraded_with_nothing_forgotten(home, tri
 
     spend("new")
     assert run("PRAGMA user_version") == [(2,)]
-    assert [run("SELECT * FROM charges")[:-1], run("SELECT * FROM caps")] == tables
+    assert run("SELECT * FROM charges")[:-1] == [(*charge, None) for charge in tables[0]]
+    assert run("SELECT * FROM caps") == tables[1]
     assert [account for account in Ledger().accounts() if account.names != ("new",)] == before
     assert builds("TAXI") == 4  # Both spellings, and an unlabelled build on one of the files.
     assert builds("ftp://host.invalid/d/a.csv") == builds("https://host.invalid/a.csv") == 1

@@ -4,7 +4,8 @@ import pytest
 from dp_accounting.pld import common
 from dp_accounting.pld import privacy_loss_distribution as pld
 
-from geodp.accounting.spending import Entry, Subject, Total, describe
+from geodp.accounting.spending import Entry, Subject
+from geodp.accounting.totals import Total, describe
 from geodp.domain.budget import Budget
 
 DAY = {"user": "cab", "per": "day", "time": "start", "timezone": "UTC"}

@@ -112,6 +112,7 @@ except GeodpError as error:
         lambda path: edit("DELETE FROM charges"),
         lambda path: edit("UPDATE charges SET share = '-1'"),
         lambda path: edit("UPDATE charges SET budget = '{\"epsilon\": -1}'"),
+        lambda path: edit("UPDATE charges SET periods = '{}'"),
         lambda path: edit("UPDATE caps SET subject = '['"),
     ],
 )

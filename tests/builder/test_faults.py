@@ -151,7 +151,7 @@ def test_a_release_that_cannot_be_saved_is_rescued(cli, monkeypatch, tmp_path_fa
     def pay_and_lose_the_race(accountant):
         Path("map.geodp").write_text("someone else's")
 
-    monkeypatch.setattr("geodp.trusted.accountant.Accountant.log_total", pay_and_lose_the_race)
+    monkeypatch.setattr("geodp.trusted.accountant.Accountant.close", pay_and_lose_the_race)
     monkeypatch.setattr("tempfile.tempdir", str(spare := tmp_path_factory.mktemp("spare")))
     status, _, err = cli(*BUILD.replace("--overwrite", "").split())
     (rescued,) = spare.glob("*.geodp")

@@ -19,10 +19,21 @@ def crowd(people, time, lon=-74.0, lat=40.7):
 
 
 @pytest.mark.parametrize("unit", UNITS, ids=str)
-def test_other_days_are_in_no_fate(unit, seeded_build):
+@pytest.mark.parametrize(
+    "slices",
+    [
+        {},
+        {"slices": "week:2024-02-20..2024-03-01"},
+        {"slices": "weekday,2024-03-01"},
+        {"slice_by": "kind", "slices": "40.7", "time_slices": "2024-03-01"},
+    ],
+    ids=str,
+)
+def test_other_days_are_in_no_fate(unit, slices, seeded_build):
     others = [crowd(50, "2024-03-02 08:00", lon) for lon in (-74.0, np.nan, 10.0)]
-    rows = pd.concat([crowd(40, "2024-03-01 08:00"), *others])
-    release = seeded_build(rows, bounds=BOUNDS, epsilon=1e6, **DAY, **unit)
+    others.append(crowd(50, "2024-03-02 08:00", lat=40.8))
+    rows = pd.concat([crowd(40, "2024-03-01 08:00"), *others]).assign(kind=lambda rows: rows.lat)
+    release = seeded_build(rows, bounds=BOUNDS, epsilon=1e6, **DAY | slices, **unit)
     assert list(release.manifest.fates.values()) == [40, 0, 0, 0, 0]
 
 
@@ -55,3 +66,19 @@ def test_an_ambiguous_date_counts_only_where_one_reading_is_declared():
     day = scope(2, slices=Slices.parse(Slicing(slices="2024-03-01")))
     with take_census(source(rows), day) as census:
         assert census.fates(undated=True).tolist() == [0, 0, 0, 0, 1]
+
+
+def test_crossed_slices_hold_what_pandas_counts(rng, seeded_build):
+    times = pd.Timestamp("2024-03-08", tz="UTC") + pd.to_timedelta(rng.integers(0, 120, 900), "h")
+    rows = crowd(900, times).assign(kind=rng.choice(["a", "b", "c"], 900))
+    options = {
+        "slice_by": "kind",
+        "slices": "a,b",
+        "time_slices": "day:2024-03-09..2024-03-10,hour",
+    }
+    options |= {"timezone": "America/New_York", "mechanism": "identity", "depth": 0}
+    release = seeded_build(rows, bounds=BOUNDS, epsilon=1e6, unit="row", **DAY | options)
+    exact = (rows.kind + times.tz_convert(options["timezone"]).strftime(" %F %H")).value_counts()
+    assert len(release.slices) == 96
+    for label in release.slices:
+        assert release.select(label).total == pytest.approx(exact.get(label, 0), abs=0.01)

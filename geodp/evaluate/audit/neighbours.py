@@ -19,6 +19,7 @@ BUDGETS: dict[str, dict[str, float]] = {"laplace": {"epsilon": 8}, "gaussian": {
 
 _PERSON = {"user": "person", "max_points": 3}
 _TIME = {"time": "time", "timezone": "Europe/Berlin"}
+_TWO_DAYS = "day:2024-03-01..2024-03-02"
 SETTINGS: dict[str, dict[str, Any]] = {
     "row": {"unit": "row"},
     "counted": {"unit": "row", "count_column": "people", "depth": 2},
@@ -27,6 +28,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "person-day": _PERSON | _TIME | {"per": "day"},
     "replace-one": _PERSON | {"neighbours": "replace-one"},
     "slices": _PERSON | {"slice_by": "kind", "slices": "a,b"},
+    "crossed": _PERSON | _TIME | {"slice_by": "kind", "slices": "a,b", "time_slices": _TWO_DAYS},
     "found-bounds": {"unit": "row", "bounds": "private"},
     "excluded-site": {"unit": "row", "exclude": shapely.box(10.005, 50.0, 10.0075, 50.0025)},
 }
@@ -127,6 +129,7 @@ def _odd_people() -> Iterator[tuple[Any, ...]]:
         _PERSON | _TIME | {"slices": "weekday"},
         _roaming("2024-01-01", days=366),
     )
+    yield "a person in each crossed slice", SETTINGS["crossed"], _roaming("2024-03-01", days=2)
     for per, start, days in [("day", "03-01", 1), ("week", "02-26", 7), ("month", "03-01", 31)]:
         rows = _roaming(f"2024-{start}", days)
         yield f"a person who roams for a {per}", _PERSON | _TIME | {"per": per}, rows
@@ -150,6 +153,10 @@ def _other_days() -> Iterator[tuple[Any, ...]]:
     rows = [row._replace(time=time) for row in [*fates, *_commuters()[:9]] for time in times]
     yield "other days", _DAILY, rows, 0
     yield "other days, with private bounds", _DAILY | {"bounds": "private"}, rows, 0
+    crossed = SETTINGS["crossed"] | {"time_slices": "2024-03-01,weekday"}
+    yield "other days, crossed", crossed, [*rows, *(row._replace(kind="c") for row in rows)], 0
+    later = [row._replace(time="2024-03-03 00:00:00") for row in fates]
+    yield "days outside a range", _DAILY | {"slices": _TWO_DAYS}, [*rows[::3], *later], 0
     yield "other days, per row", {"unit": "row", "slices": "2024-03-01"} | _TIME, rows, 0
 
 
