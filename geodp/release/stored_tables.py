@@ -56,7 +56,7 @@ def _read_entries(
 ) -> tuple[TableEstimate, NoisyTable]:
     valued = manifest.value_range is not None
     shape = (len(manifest.slices) or 1, *[manifest.zones] * (1 + manifest.flows))
-    names = ["counts", "variances", "occupied", *["positions"] * valued]
+    names = ["counts", *["positions"] * valued]
     estimates = TableEstimate(*(stored.array(f"table/{n}", np.float64, shape) for n in names))
     parts = stored.array("table/parts", np.int64, (1 + valued, *shape))
     measured = NoisyTable(parts, **stored.header["table"])

@@ -1,4 +1,9 @@
-"""The estimates in a table on zones, and the intervals of its entries and of their sums."""
+"""The estimates in a table on zones, and the intervals of its entries and of their sums.
+
+Estimates lean on a model of the table, and intervals do not. They come from the noisy entries
+alone, so they hold for any entry or sum, however it was chosen and however odd it is. Each is then
+stretched to take in its estimate.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,19 +19,15 @@ Range = tuple[Floats, Floats]
 
 @dataclass(frozen=True, eq=False)
 class TableEstimate:
-    """Posterior figures for each entry, by slice and place, in rows that were kept.
+    """Posterior means for each entry, by slice and place, in rows that were kept.
 
     Attributes
     ----------
-    occupied
-        The probability that the entry is not zero.
     positions
         If a value is summed: where its mean lies in the range, from 0 to 1.
     """
 
     counts: Floats
-    variances: Floats
-    occupied: Floats
     positions: Floats | None = None
 
     def is_well_formed(self) -> bool:
@@ -34,28 +35,24 @@ class TableEstimate:
         return all(array.shape == self.counts.shape and array.min() >= 0 for array in arrays)
 
 
-def entry_range(counts: Floats, variances: Floats, occupied: Floats, level: float) -> Range:
-    """The interval of single entries.
-
-    People ask about an entry because they know of something there. So the high end is that for an
-    entry which is not empty, even where the rest of the table makes that unlikely.
-    """
-    weight = 1 / np.maximum(occupied, 1e-30)
-    mean = counts * weight
-    spread = np.sqrt(np.maximum((variances + counts**2) * weight - mean**2, 0))
-    margin = quantile(level) * np.sqrt(variances)
-    return counts - margin, np.maximum(counts + margin, mean + quantile(level) * spread)
-
-
 class Sums(NamedTuple):
-    """Sums of noisy entries, which are unbiased: a row for each part, and one part's variance."""
+    """Sums of noisy entries, which are unbiased: a row for each part, and one part's variance.
+
+    ``whole`` says that counts and noise are whole numbers of rows.
+    """
 
     parts: Floats
     variance: Floats
+    whole: bool = False
 
     def count_range(self, level: float) -> Range:
-        """Shrinking many entries toward one model errs alike in all, so sums do not rely on it."""
-        margin = quantile(level) * np.sqrt(len(self.parts) * self.variance)
+        """The interval of the number of rows."""
+        variance = len(self.parts) * self.variance
+        margin = quantile(level) * np.sqrt(variance)
+        if self.whole:  # The exact quantile of the discrete Laplace law with this variance.
+            ratio = np.maximum(variance / (variance + 1 + np.sqrt(2 * variance + 1)), 1e-300)
+            steps = np.ceil(np.log((1 - level) * (1 + ratio) / 2) / np.log(ratio) - 1)
+            margin = np.maximum(margin, steps + 1e-6)
         return self.parts.sum(axis=0) - margin, self.parts.sum(axis=0) + margin
 
     def position_range(self, level: float, kept_share: float) -> Range:

@@ -20,7 +20,7 @@ from geodp.release.queries.answering import is_geometry
 from geodp.release.queries.columns import with_columns
 from geodp.release.queries.shapes import as_polygons, is_one_region
 from geodp.release.stored_tables import write_table
-from geodp.release.table_estimate import Range, Sums, TableEstimate, entry_range, scaled_up
+from geodp.release.table_estimate import Sums, TableEstimate, scaled_up
 
 if TYPE_CHECKING:
     import geopandas
@@ -95,7 +95,7 @@ class ZoneTable:
         They are NaN for a zone that is not covered.
         """
         counts, values, sums, covered = self._along(axes)
-        figures = self._figures(counts, values, sums, self._count_range(axes, sums, level), level)
+        figures = self._figures(counts, values, sums, level)
         return {name: np.where(covered, figure, np.nan) for name, figure in figures.items()}
 
     def by_zone(self, level: float = 0.95) -> Figures:
@@ -167,20 +167,11 @@ class ZoneTable:
         if estimates.positions is not None:
             values = (estimates.counts * estimates.positions).sum(axes, dtype=float)
         counts = estimates.counts.sum(axes, dtype=float)
-        return counts, values, Sums(parts, terms * measured.variance), terms > 0
+        return counts, values, Sums(parts, terms * measured.variance, measured.step == 1), terms > 0
 
-    def _count_range(self, axes: tuple[int, ...], sums: Sums, level: float) -> Range:
-        estimates = self.estimates
-        if any(estimates.counts.shape[axis] > 1 for axis in axes):
-            return sums.count_range(level)
-        moments = (estimates.counts, estimates.variances, estimates.occupied)
-        counts, variances, occupied = (each.sum(axes, dtype=float) for each in moments)
-        return entry_range(counts, variances, occupied, level)
-
-    def _figures(
-        self, counts: Floats, values: Floats | None, sums: Sums, ends: Range, level: float
-    ) -> Figures:
+    def _figures(self, counts: Floats, values: Floats | None, sums: Sums, level: float) -> Figures:
         manifest = self.manifest
+        ends = sums.count_range(level)
         count, low, high = scaled_up(counts, ends, counts, np.ones(1), level, manifest)
         figures = {"count": count, "low": np.maximum(low, 0), "high": high}
         if values is None or manifest.value_range is None:
@@ -202,7 +193,6 @@ class ZoneTable:
 
     def _of_overlaps(self, pairs: Overlaps, regions: int, level: float) -> Figures:
         counts, values, sums, _ = self._zone_sums
-        zone_ends = self._count_range(self._other_axes, sums, level)
         touched = np.bincount(pairs.region, minlength=regions)
         self._refuse_adding_people(np.bincount(pairs.region, pairs.most > 0.5, 1).max() > 1)
 
@@ -211,11 +201,9 @@ class ZoneTable:
 
         def figures_with(weights: Floats) -> Figures:
             parts = np.array([added(part, weights) for part in sums.parts])
-            own = Sums(parts, added(sums.variance, weights**2))
-            single = (added(end, weights) for end in zone_ends)
-            low, high = np.where(touched == 1, list(single), own.count_range(level))
+            own = Sums(parts, added(sums.variance, weights**2), sums.whole)
             valued = None if values is None else added(values, weights)
-            return self._figures(added(counts, weights), valued, own, (low, high), level)
+            return self._figures(added(counts, weights), valued, own, level)
 
         figures, sure, all_ = map(figures_with, (pairs.share, pairs.least, pairs.most))
         figures["low"] = np.minimum(sure["low"], figures["count"])
