@@ -52,7 +52,7 @@ class Sums(NamedTuple):
         if self.whole:  # The exact quantile of the discrete Laplace law with this variance.
             ratio = np.maximum(variance / (variance + 1 + np.sqrt(2 * variance + 1)), 1e-300)
             steps = np.ceil(np.log((1 - level) * (1 + ratio) / 2) / np.log(ratio) - 1)
-            margin = np.maximum(margin, steps + 1e-6)
+            margin = np.maximum(np.ceil(margin - 0.5), steps) + 1e-6
         return self.parts.sum(axis=0) - margin, self.parts.sum(axis=0) + margin
 
     def position_range(self, level: float, kept_share: float) -> Range:
