@@ -13,6 +13,7 @@ from geodp.version import __version__
 
 if TYPE_CHECKING:
     from geodp import accounting, evaluate, jobs, linear, sample
+    from geodp.api.combining import combine
     from geodp.api.release import Release
     from geodp.api.release import open_release as open
     from geodp.builder import privatize
@@ -71,6 +72,7 @@ __all__ = [
     "Wavelet",
     "__version__",
     "accounting",
+    "combine",
     "compare",
     "evaluate",
     "jobs",
@@ -83,6 +85,7 @@ __all__ = [
 _HOMES = {
     "privatize": ("geodp.builder", "privatize"),
     "open": ("geodp.api.release", "open_release"),
+    "combine": ("geodp.api.combining", "combine"),
     "Budget": ("geodp.domain.budget", "Budget"),
     "compare": ("geodp.evaluate.comparison", "compare"),
     "Release": ("geodp.api.release", "Release"),

@@ -57,10 +57,10 @@ class ChosenLimit:
 
     def applied(self, release: DensityMap, kept_only: bool) -> DensityMap:
         """The map with that noted, and its counts scaled."""
-        manifest, trees = self.recorded(release.manifest, release.total, kept_only), release.trees
+        manifest = self.recorded(release.manifest, release.total, kept_only)
         if manifest.rescaled and manifest.kept_share:
-            trees = tuple(tree.scaled(1 / manifest.kept_share) for tree in trees)
-        return DensityMap(manifest, trees, release.measurements)
+            release = release.scaled(1 / manifest.kept_share)
+        return replace(release, manifest=manifest)
 
 
 def choose_limit(curator: Curator, people: int, protection: Protection) -> ChosenLimit:

@@ -19,7 +19,7 @@ from geodp.domain.contribution import ContributionBound
 from geodp.domain.job import Job
 from geodp.domain.limits import DEFAULT_CELLS, MAX_CELLS
 from geodp.domain.measure import Measure
-from geodp.inference.estimators import estimate
+from geodp.inference.estimators import estimate, estimate_profiles
 from geodp.mechanisms import as_mechanism
 from geodp.mechanisms.base import Hints, Mechanism
 from geodp.release.density_map import DensityMap
@@ -103,15 +103,16 @@ class _Build:
         else:
             total = Answers(ROOT, *look.kept)
         bound = ContributionBound(limit.max_points)
-        if self.slices:
-            queryables = curator.maps_by_slice("map", curator.remaining, bound)
-        else:
+        if hints.slices == axes.slice_count:
             queryables = iter([curator.map("map", curator.remaining, bound, total)])
+        else:
+            queryables = curator.maps_by_slice("map", curator.remaining, bound)
         measured = [self.mechanism.measure(queryable, hints) for queryable in queryables]
         trees = [shaped(estimate(each, lattice)) for each in measured]
         manifest = manifest_of(job, axes, curator, look, limit.max_points, self.public.names)
-        release = limit.applied(DensityMap(manifest, trees, measured), job.protection.kept_only)
-        return release.with_mask(self.public.mask)
+        profiles = estimate_profiles(measured[0], trees[0])
+        release = DensityMap(manifest, trees, measured, self.public.mask, profiles)
+        return limit.applied(release, job.protection.kept_only)
 
     def _lattice(self, bounds: Bounds, crs: str) -> Lattice:
         return Lattice.covering(bounds, crs, self.job.area.depth, self.job.area.resolution or 1.0)
@@ -119,11 +120,13 @@ class _Build:
     def _hints(self, lattice: Lattice, workload: Any) -> Hints:
         area, cells = self.job.area, self.job.method.max_cells
         slices = len(self.slices.labels) if self.slices else 1
+        maps = 1 if self.mechanism.measures_together(slices) else slices
         return Hints(
             lattice,
             gaussian=self.job.budget.gaussian,
             depth_given=area.depth is not None or area.resolution is not None,
             workload=workload,
-            max_cells=max((cells or DEFAULT_CELLS) // slices, 1),
-            cell_limit=max((cells or MAX_CELLS) // slices, 1),
+            max_cells=max((cells or DEFAULT_CELLS) // maps, 1),
+            cell_limit=max((cells or MAX_CELLS) // maps, 1),
+            slices=slices // maps,
         )

@@ -100,7 +100,7 @@ class PublicInputs:
             stencil.check(min(max(max_cells // 8, _LEAST_SPARE), hints.cell_limit // 8))
             steps.append(stencil.applied)
         slices = Slices.parse(self._job.slicing)
-        most_nodes = MAX_NODES // (len(slices.labels) if slices else 1)
+        most_nodes = MAX_NODES // (len(slices.labels) // hints.slices if slices else 1)
 
         def shaped(tree: Tree) -> Tree:
             # Each step may add a quarter of max_cells, or an eighth once that has been reached.

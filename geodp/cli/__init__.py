@@ -31,6 +31,7 @@ _COMMANDS = {
         "demo": "Build a private map of sample data. Needs no arguments.",
         "build": "Turn points into a private release.",
         "run": "Run a batch job from a TOML file.",
+        "combine": "Join releases of one place, such as a month's days, into one.",
     },
     "Use a release": {
         "query": "Count the points in a box, a circle or polygons.",

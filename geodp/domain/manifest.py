@@ -19,6 +19,29 @@ read in several ways. Releases of format 1 lack the last.
 """
 
 
+@dataclass(frozen=True)
+class Part:
+    """One of the builds in a combined release.
+
+    Attributes
+    ----------
+    slices
+        The labels that its slices have in the whole.
+    stages
+        As in its own manifest.
+    scale
+        The factor by which its counts were scaled up.
+    digest
+        A hash of its noisy measurements, by which it is known if it is given again.
+    """
+
+    slices: tuple[str, ...]
+    budget: Budget
+    stages: dict[str, float]
+    scale: float
+    digest: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     """The guarantee of a release and how it was made.
@@ -50,6 +73,8 @@ class Manifest:
         be a selection. Releases of format 1 have labels only.
     public_inputs
         Which of ``region``, ``exclude``, ``prior`` and ``workload`` shaped the release.
+    parts
+        The builds of a combined release; ``budget`` is then what they cost together.
     about
         The publisher's title and other words.
     count
@@ -76,6 +101,7 @@ class Manifest:
     slices: tuple[str, ...] = ()
     slice_axis: Slices | None = None
     public_inputs: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = ()
     about: About = field(default_factory=About)
     count: str = "rows"
     value: str | None = None
@@ -96,6 +122,10 @@ class Manifest:
             "unit": Unit(**stored["unit"]),
             "lattice": Lattice(**lattice),
             "slices": tuple(stored.get("slices", ())),
+            "parts": tuple(
+                Part(**own | {"slices": tuple(own["slices"]), "budget": Budget(**own["budget"])})
+                for own in stored.get("parts", ())
+            ),
             "about": About(**stored.get("about", {})),
             "slice_axis": (axis := stored.get("slice_axis")) and Slices.from_json(axis),
             "public_inputs": tuple(stored.get("public_inputs", ())),

@@ -79,6 +79,34 @@ class QuadtreeCounts:
 
 
 @dataclass(frozen=True, eq=False)
+class SlicedCounts:
+    """Counts of a quadtree over all slices together, and of some of its nodes slice by slice.
+
+    Attributes
+    ----------
+    counts, variances
+        For each of the ``cells``: a row of counts, one for each slice, and the variance of each.
+    """
+
+    pooled: QuadtreeCounts
+    cells: Ints = field(metadata={"differenced": True})
+    counts: Floats
+    variances: Floats
+
+    @property
+    def slice_count(self) -> int:
+        return self.counts.shape[1]
+
+    def is_well_formed(self) -> bool:
+        return (
+            self.counts.ndim == 2
+            and self.cells.shape == self.variances.shape == self.counts.shape[:1]
+            and 0 <= self.cells.min() <= self.cells.max() < len(self.pooled.counts)
+            and bool(self.variances.min() > 0)
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class ProductAnswers:
     """The table ``y @ counts @ x.T`` with noise, row by row, or only its entries in ``keep``.
 
@@ -163,7 +191,14 @@ class Measurements:
         Where the estimate is biased: counts of a coarse map, which set its error.
     """
 
-    answers: NodeCounts | QuadtreeCounts | ProductAnswers | PairedAnswers | SyntheticPoints
+    answers: (
+        NodeCounts
+        | QuadtreeCounts
+        | SlicedCounts
+        | ProductAnswers
+        | PairedAnswers
+        | SyntheticPoints
+    )
     estimator: str
     options: dict[str, Option] = field(default_factory=dict)
     bias_check: NodeCounts | None = None

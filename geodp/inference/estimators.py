@@ -8,13 +8,16 @@ from threadpoolctl import threadpool_limits
 from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.errors import GeodpError
-from geodp.domain.measurements import Measurements, SyntheticPoints
+from geodp.domain.measurements import Measurements, SlicedCounts, SyntheticPoints
 from geodp.inference import buckets, linear_answers
 from geodp.inference.grid_errors import checked_tree, linear_tree
 from geodp.inference.learned.estimate import learned_tree
 from geodp.inference.least_squares import least_squares
 from geodp.inference.multiplicative_weights import multiplicative_weights
+from geodp.inference.slices.shares import profiles_of
+from geodp.inference.slices.sliced import pooled_counts, slice_table
 from geodp.release.density_map import DensityMap
+from geodp.release.profiles import Profiles
 from geodp.release.tree import Tree
 
 Estimator = Callable[[Lattice, Any], Tree]
@@ -31,6 +34,13 @@ def estimate(measured: Measurements, lattice: Lattice) -> Tree:
         return ESTIMATORS[measured.estimator](lattice, measured)
 
 
+def estimate_profiles(measured: Measurements, pooled: Tree) -> Profiles | None:
+    """How the estimate divides among slices, if several were measured together."""
+    if not isinstance(measured.answers, SlicedCounts):
+        return None
+    return profiles_of(pooled, slice_table(measured.answers))
+
+
 def reestimate(
     release: DensityMap, postprocess: Callable[[Tree], Tree] | None = None
 ) -> DensityMap:
@@ -41,7 +51,12 @@ def reestimate(
     """
     manifest = release.manifest
     if not release.measurements:
-        raise GeodpError("This release holds no measurements: it was built by an older geodp.")
+        raise GeodpError(
+            "This release holds no measurements: it is a selection of slices that were measured "
+            "together, or was built by an older geodp."
+        )
+    if manifest.parts:
+        raise GeodpError("This release is combined. Estimate it afresh with `geodp combine`.")
     held = {"workload", "region", "exclude"} if release.mask else {"workload"}
     if postprocess is None and (missing := set(manifest.public_inputs) - held):
         raise GeodpError(
@@ -54,9 +69,13 @@ def reestimate(
         from geodp.inference.masking import masked_again
 
         trees = masked_again(release, trees)
-    if manifest.rescaled and manifest.kept_share:
-        trees = [tree.scaled(1 / manifest.kept_share) for tree in trees]
-    return DensityMap(manifest, trees, release.measurements, release.mask)
+    profiles = estimate_profiles(release.measurements[0], trees[0])
+    again = DensityMap(manifest, trees, release.measurements, release.mask, profiles)
+    return (
+        again.scaled(1 / manifest.kept_share)
+        if manifest.rescaled and manifest.kept_share
+        else again
+    )
 
 
 def _least_squares(lattice: Lattice, measured: Any) -> Tree:
@@ -65,6 +84,10 @@ def _least_squares(lattice: Lattice, measured: Any) -> Tree:
 
 def _learned(lattice: Lattice, measured: Any) -> Tree:
     return learned_tree(lattice, measured.answers, **measured.options)
+
+
+def _learned_pooled(lattice: Lattice, measured: Any) -> Tree:
+    return learned_tree(lattice, pooled_counts(measured.answers), **measured.options)
 
 
 def _merged_runs(lattice: Lattice, measured: Any) -> Tree:
@@ -92,6 +115,7 @@ def _biased(table: Callable[..., Floats]) -> Estimator:
 ESTIMATORS: dict[str, Estimator] = {
     "least_squares": _least_squares,
     "learned": _learned,
+    "learned_slices": _learned_pooled,
     "pseudoinverse": _pseudoinverse,
     "merged_runs": _merged_runs,
     "bucket_means": _biased(buckets.bucket_means),

@@ -26,7 +26,7 @@ def masked_again(release: DensityMap, trees: Sequence[Tree]) -> list[Tree]:
     cells = MaskedCells(release.mask, release.lattice)
     return [
         cells.applied(new, max(len(old.leaves) - len(new.leaves) + 3, _LEAST_SPARE))
-        for new, old in zip(trees, release.trees, strict=True)
+        for new, old in zip(trees, release.estimates, strict=True)
     ]
 
 

@@ -29,6 +29,8 @@ class Hints:
         The leaves, per slice, within which a mechanism stays when it picks sizes itself.
     cell_limit
         The leaves, per slice, beyond which a size that the user picked is refused.
+    slices
+        The slices that are measured together, and then count as one for those limits.
     """
 
     lattice: Lattice
@@ -37,6 +39,7 @@ class Hints:
     workload: Floats | None = None
     max_cells: int = DEFAULT_CELLS
     cell_limit: int = MAX_CELLS
+    slices: int = 1
 
     @property
     def max_side(self) -> int:
@@ -73,6 +76,10 @@ class Mechanism(ABC):
 
     def check(self, hints: Hints) -> None:  # noqa: B027
         """Raise GeodpError for a job that cannot be done, before any budget is spent."""
+
+    def measures_together(self, slices: int) -> bool:
+        """Whether ``measure`` takes that many slices at once. If not, it is run on each."""
+        return slices == 1
 
     @abstractmethod
     def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:

@@ -1,8 +1,8 @@
 """The content of a release that is a map."""
 
 import os
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +16,10 @@ from geodp.release import file, intervals
 from geodp.release.answer import Answer
 from geodp.release.coverage import Coverage
 from geodp.release.overlay import overlay
+from geodp.release.profiles import Profiles
 from geodp.release.queries.answering import Answerer
 from geodp.release.queries.raster import raster
+from geodp.release.slice_sums import summable
 from geodp.release.stored_measurements import of_slices
 from geodp.release.tree import Tree
 
@@ -27,24 +29,45 @@ if TYPE_CHECKING:
     from geodp.geometry.mask import Mask
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class DensityMap:
     """A density over the lattice for each slice. Answers are for the sum of the slices.
 
     Every answer is an integral of one density, so boxes, polygons and rasters agree. Users hold
     it inside a :class:`geodp.Release`, which documents the methods that the two share.
+
+    Attributes
+    ----------
+    estimates
+        A tree for each slice. With ``profiles``, one tree of all the slices that were built.
     """
 
-    def __init__(
-        self,
-        manifest: Manifest,
-        trees: Sequence[Tree],
-        measurements: Sequence[Measurements] = (),
-        mask: "Mask | None" = None,
-    ) -> None:
-        self.manifest, self.trees, self.measurements = manifest, tuple(trees), measurements
-        self.mask = mask
-        self._answerer = Answerer(manifest.lattice, self.trees)
-        self._coverage = Coverage(manifest, self.trees, mask)
+    manifest: Manifest
+    estimates: Sequence[Tree]
+    measurements: Sequence[Measurements] = ()
+    mask: "Mask | None" = None
+    profiles: Profiles | None = None
+
+    @cached_property
+    def trees(self) -> tuple[Tree, ...]:
+        """Trees whose counts, and whose variances, add up to those of the sum of the slices."""
+        if self.profiles:
+            return (self.profiles.tree_of(self.estimates[0]),)
+        return summable(self.estimates, self.manifest.mechanism)
+
+    def slice_trees(self) -> Iterator[Tree]:
+        """The tree of each slice by itself, or the one tree of a release with no slices."""
+        if (profiles := self.profiles) is None:
+            return iter(self.estimates)
+        return (profiles.select([i]).tree_of(self.estimates[0]) for i in range(len(self.slices)))
+
+    @cached_property
+    def _answerer(self) -> Answerer:
+        return Answerer(self.lattice, self.trees)
+
+    @cached_property
+    def _coverage(self) -> Coverage:
+        return Coverage(self.manifest, self.estimates, self.mask)
 
     @property
     def lattice(self) -> Lattice:
@@ -63,16 +86,24 @@ class DensityMap:
     def select(self, wanted: Collection[str]) -> "DensityMap":
         """The map of the slices with exactly these labels."""
         chosen = [position for position, label in enumerate(self.slices) if label in wanted]
-        return DensityMap(
-            replace(self.manifest, slices=tuple(self.slices[i] for i in chosen)),
-            [self.trees[i] for i in chosen],
-            of_slices(self.measurements, chosen),
-            self.mask,
-        )
+        if len(chosen) == len(self.slices):
+            return self
+        manifest = replace(self.manifest, slices=tuple(self.slices[i] for i in chosen))
+        if self.profiles:  # Its measurements are of all the slices together.
+            profiles = self.profiles.select(chosen)
+            return replace(self, manifest=manifest, measurements=(), profiles=profiles)
+        trees, measured = [self.estimates[i] for i in chosen], of_slices(self.measurements, chosen)
+        return replace(self, manifest=manifest, estimates=trees, measurements=measured)
 
     def with_mask(self, mask: "Mask | None") -> "DensityMap":
         """The same map, with a record of the region and exclusions that shaped it."""
-        return DensityMap(self.manifest, self.trees, self.measurements, mask)
+        return replace(self, mask=mask)
+
+    def scaled(self, factor: float) -> "DensityMap":
+        """The same map with every count multiplied by ``factor``."""
+        trees = [tree.scaled(factor) for tree in self.estimates]
+        profiles = self.profiles and self.profiles.scaled(factor)
+        return replace(self, estimates=trees, profiles=profiles)
 
     def count(self, regions: Any) -> Any:
         """A float for one region, else an array."""
@@ -130,7 +161,11 @@ class DensityMap:
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the release to a file, whole or not at all."""
-        file.write(path, self.manifest, self.trees, self.measurements, self.mask, overwrite)
+        file.write(path, *self._fields, overwrite)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return DensityMap, (self.manifest, self.trees, self.measurements, self.mask)
+        return DensityMap, self._fields
+
+    @property
+    def _fields(self) -> file.Contents:
+        return self.manifest, self.estimates, self.measurements, self.mask, self.profiles

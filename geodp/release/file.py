@@ -10,14 +10,18 @@ from typing import TYPE_CHECKING
 from geodp.domain.manifest import Manifest
 from geodp.domain.measurements import Measurements
 from geodp.release import container
+from geodp.release.profiles import Profiles
 from geodp.release.soundness import check_manifest, check_sizes, check_tree
 from geodp.release.stored_mask import mask_arrays, read_mask
 from geodp.release.stored_measurements import StoredMeasurements, describe
+from geodp.release.stored_profiles import profile_arrays, read_profiles
 from geodp.release.stored_trees import named_reader, read_tree, read_version_1, tree_arrays
 from geodp.release.tree import Tree
 
 if TYPE_CHECKING:
     from geodp.geometry.mask import Mask
+
+Contents = tuple[Manifest, Sequence[Tree], Sequence[Measurements], "Mask | None", Profiles | None]
 
 
 def write(
@@ -26,10 +30,12 @@ def write(
     trees: Sequence[Tree],
     measurements: Sequence[Measurements],
     mask: "Mask | None",
+    profiles: Profiles | None,
     overwrite: bool,
 ) -> None:
     polygons, arrays = mask_arrays(mask)
-    arrays |= {
+    described, shares = profile_arrays(profiles)
+    arrays |= shares | {
         f"trees/{number}/{name}": array
         for number, tree in enumerate(trees)
         for name, array in tree_arrays(tree).items()
@@ -38,8 +44,9 @@ def write(
         "manifest": manifest.to_json(),
         "nodes": [len(tree.rects) for tree in trees],
         "mask": polygons,
+        "profiles": described,
         "measurements": [
-            describe(measured, f"measurements/{number}", trees[number], arrays)
+            describe(measured, f"measurements/{number}", trees[0 if profiles else number], arrays)
             for number, measured in enumerate(measurements)
         ],
     }
@@ -54,13 +61,12 @@ def read_manifest(stored: container.Container) -> Manifest:
         return manifest
 
 
-def read(
-    stored: container.Container,
-) -> tuple[Manifest, list[Tree], Sequence[Measurements], "Mask | None"]:
+def read(stored: container.Container) -> Contents:
     """Unpack and check a map's trees. Measurements stay packed until they are used."""
     manifest = read_manifest(stored)
     with stored.checked():
-        check_sizes(manifest, sizes := stored.header["nodes"])
+        sizes, pooled = stored.header["nodes"], stored.header.get("profiles") is not None
+        check_sizes(sizes, 1 if pooled else max(len(manifest.slices), 1))
         if stored.version == 1:
             trees = read_version_1(stored)
         else:
@@ -68,4 +74,6 @@ def read(
         for tree in trees:
             check_tree(tree, manifest.lattice)
         mask = read_mask(stored, manifest.lattice.geographic)
-        return manifest, trees, StoredMeasurements.of(stored, trees), mask
+        profiles = read_profiles(stored, len(manifest.slices), sizes[0])
+        beside = trees * len(stored.header["measurements"]) if pooled else trees
+        return manifest, trees, StoredMeasurements.of(stored, beside), mask, profiles

@@ -25,9 +25,9 @@ from geodp.release.tree import Shape, Tree
 _CHUNK = 1 << 13  # Keeps the working arrays in cache.
 
 
-def check_sizes(manifest: Manifest, nodes: Any) -> None:
+def check_sizes(nodes: Any, trees: int) -> None:
     _require(all(conforms(n, int) and n > 0 for n in nodes))
-    _require(len(nodes) == max(len(manifest.slices), 1) and sum(nodes) <= MAX_NODES)
+    _require(len(nodes) == trees and sum(nodes) <= MAX_NODES)
 
 
 def check_manifest(manifest: Manifest) -> None:
@@ -41,6 +41,7 @@ def check_manifest(manifest: Manifest) -> None:
     _require(manifest.lattice.geographic or manifest.lattice.crs != LONLAT)
     _require(len(set(manifest.slices)) == len(manifest.slices))
     _require(not manifest.slice_axis or {*manifest.slice_axis.labels} >= {*manifest.slices})
+    _require(all(1 <= part.scale < 1e30 for part in manifest.parts))
     _require(tuple(manifest.fates) in (FATES, FATES[:-1]))
     _require(manifest.kept_share is None or 1e-30 < manifest.kept_share <= 1)
     _require(manifest.counted_rows is None or manifest.counted_rows >= 1)

@@ -156,6 +156,8 @@ def _edition(release: Release, page: list[bytes]) -> str:
     digest = hashlib.sha256(json.dumps([__version__, release.manifest.to_json()]).encode())
     for content in page:
         digest.update(content)
+    if profiles := release.content.profiles:
+        digest.update(profiles.shares.tobytes())
     for tree in release.content.trees:
         for array in (tree.rects, tree.counts, tree.variances, tree.within_cell_variances):
             digest.update(np.ascontiguousarray(array).data)

@@ -39,12 +39,24 @@ def test_stored_measurements_give_the_same_tree(mechanism, budget, built_and_ope
 
 
 def test_selected_slices_of_people_keep_their_measurements(built_and_opened):
-    slices = {"slice_by": "payment", "slices": "cash,card"}
+    slices = {"slice_by": "payment", "slices": "cash,card", "mechanism": "privtree"}
     built, opened = built_and_opened(epsilon=5, user="person", max_points=2, **slices)
     assert built.manifest.rescaled
     for whole in (built, pickle.loads(pickle.dumps(opened))):
         again = reestimate(whole.select(["card"]))
-        assert again.tree.counts == pytest.approx(built.trees[1].counts)
+        assert again.tree.counts == pytest.approx(built.estimates[1].counts)
+
+
+def test_slices_that_were_measured_together_are_estimated_again_together(built_and_opened):
+    slices = {"time": "time", "timezone": "UTC", "slices": "weekday"}
+    built, opened = built_and_opened(epsilon=5, user="person", max_points=2, **slices)
+    expected = built.select(["Mon"]).tree
+    for again in (opened, reestimate(pickle.loads(pickle.dumps(opened)))):
+        for name in FIELDS:
+            found = getattr(again.select(["Mon"]).tree, name)
+            assert found == pytest.approx(getattr(expected, name), rel=1e-3, abs=1e-3)
+    with pytest.raises(geodp.GeodpError, match="selection"):
+        reestimate(opened.select(["Mon"]))
 
 
 def test_another_estimator_can_read_the_same_answers(built_and_opened):

@@ -170,7 +170,7 @@ def test_format_version_1_opens_whole():
     stored = geodp.open(Path(__file__).with_name("release-v1.geodp"))
     facts = json.loads(Path(__file__).with_name("release-v1.json").read_text())
     assert facts["manifest"].items() <= json.loads(json.dumps(stored.manifest.to_json())).items()
-    for tree, sums in zip(stored.content.trees, facts["sums"], strict=True):
+    for tree, sums in zip(stored.content.estimates, facts["sums"], strict=True):
         sums["within_cell_variances"] = sums.pop("doubts")
         assert {name: getattr(tree, name).sum(dtype=float) for name in sums} == pytest.approx(sums)
     assert stored.count(facts["box"]) == pytest.approx(facts["count"])

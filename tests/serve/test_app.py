@@ -1,12 +1,12 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 import geodp
-from geodp.release.density_map import DensityMap
 from geodp.serve.app import create_app
 
 COUNT = "/count?bbox=-74.02,40.70,-73.97,40.76"
@@ -52,13 +52,13 @@ def test_caches_keep_an_answer_until_the_release_changes(client, release, servin
     assert client.get("/tiles/0/0/0.png?v=older").headers["cache-control"] == "no-cache"
     assert "etag" not in client.get("/count").headers
 
-    def tag(trees):
-        with serving(create_app(geodp.Release(DensityMap(release.manifest, trees)))) as other:
+    def tag(**changes):
+        with serving(create_app(geodp.Release(replace(release.content, **changes)))) as other:
             return other.get(COUNT).headers["etag"]
 
-    assert (
-        tag(release.content.trees) == tag(release.content.trees) != tag(release.content.trees[::-1])
-    )
+    (pooled,), profiles = release.content.estimates, release.content.profiles
+    assert tag() == tag() != tag(estimates=[pooled.scaled(2)])
+    assert tag() != tag(profiles=replace(profiles, shares=profiles.shares[:, ::-1]))
 
 
 def test_head_gives_the_headers_of_get(client):

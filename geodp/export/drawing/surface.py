@@ -26,7 +26,8 @@ class Surface:
         """A release on the same cells that holds the counts to draw."""
         manifest = self.release.manifest
         draw = faded if manifest.mechanism == "auto" else shaded
-        return DensityMap(manifest, [draw(tree) for tree in self.release.trees])
+        trees = [draw(tree) for tree in self.release.estimates]
+        return DensityMap(manifest, trees, profiles=self.release.profiles)
 
     @cached_property
     def drawn(self) -> tuple[Floats, Floats]:

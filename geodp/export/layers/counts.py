@@ -139,7 +139,7 @@ def _points(release: DensityMap) -> GeoDataFrame:
             f"--points would draw {total:,.0f} points, and the limit is {MAX_SYNTHETIC_POINTS:,}. "
             "Select fewer --slices, or export cells, --grid or --h3."
         )
-    lattice, drawn = release.lattice, [drawn_points(tree) for tree in release.trees]
+    lattice, drawn = release.lattice, [drawn_points(tree) for tree in release.slice_trees()]
     columns = _place(lattice.crs, np.concatenate(drawn) / lattice.scale + lattice.bounds[:2])
     shapes = shapely.points(*columns.values())
     if release.slices:

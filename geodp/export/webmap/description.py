@@ -24,9 +24,11 @@ _OUTLIERS = 0.001
 
 def describe(surface: Surface, appearance: Appearance) -> dict[str, Any]:
     release = surface.release
-    totals, variances = np.array([(tree.total, tree.variances[0]) for tree in release.trees]).T
+    totals, variances = np.array(
+        [(tree.total, tree.variances[0]) for tree in release.slice_trees()]
+    ).T
     margins = interval(totals, variances, 0.95, release.manifest)[1] - totals
-    scales = (scale_for(surface, chosen + 1) for chosen in range(len(release.trees)))
+    scales = (scale_for(surface, chosen + 1) for chosen in range(len(totals)))
     return {
         "statement": plain_words(release.manifest),
         "slices": release.slices,
@@ -43,7 +45,7 @@ def describe(surface: Surface, appearance: Appearance) -> dict[str, Any]:
 
 def scale_for(surface: Surface, chosen: int) -> Scale:
     """The colours for any ``chosen`` slices, so that one hour can be compared with another."""
-    share = chosen / len(surface.release.trees)
+    share = chosen / max(len(surface.release.slices), 1)
     if share == 1:
         return surface.scale
     return Scale.fit(share * np.take(surface.scale.breaks, [0, -1]), np.ones(2))

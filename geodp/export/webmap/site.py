@@ -36,6 +36,7 @@ def write(release: DensityMap, folder: Path, options: Options) -> None:
     appearance = Appearance(
         title=options.title, basemap=options.basemap, attribution=options.attribution
     )
+    release = DensityMap(release.manifest, list(release.slice_trees()), mask=release.mask)
     surface = Surface(release)
     if (cells := sum(len(tree.leaves) for tree in release.trees)) > MAX_CELLS:
         raise GeodpError(
@@ -43,7 +44,7 @@ def write(release: DensityMap, folder: Path, options: Options) -> None:
             f"{MAX_CELLS:,}. Choose fewer --slices, export .pmtiles, or use `geodp serve`."
         )
     mesh = _mesh(release.lattice)
-    trees = map(_packed, release.trees, surface.shades.trees)
+    trees = map(_packed, release.estimates, surface.shades.estimates)
     packed = gzip.compress(b"".join([mesh.astype("<f8").tobytes(), *trees]), 6, mtime=0)
     # Not .gz, which some hosts would unpack on the way and others not.
     name = f"cells-{hashlib.sha256(packed).hexdigest()[:12]}.bin"

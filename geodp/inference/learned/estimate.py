@@ -65,7 +65,7 @@ class LearnedEstimate:
         self.tree, self.setting, self.networks = tree, setting, networks
         self._measured_nodes = tree.size
         counts, steps = np.pad(counts[: tree.size], (0, 1)), np.pad(steps[: tree.size], (0, 1))
-        self.precision = (steps > 0) / setting.variance(np.maximum(steps, 1))
+        self.precision = 1 / setting.variance(steps)
         self._weighted = self.precision * (counts * setting.point)
         self.precision[ROOT] += 1 / self.setting.total_variance
         self._weighted[ROOT] += self.setting.total / self.setting.total_variance

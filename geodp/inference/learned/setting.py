@@ -1,6 +1,7 @@
 """What is public about a build, in the units that the networks use."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,17 @@ from geodp.domain.arrays import Floats, Ints
 
 STEPS = 256
 """The budget of each location, in the steps by which it is spent."""
+
+
+def variance_of(steps: Ints, gaussian: bool) -> Floats:
+    """In noise units, of a count bought with so many steps; infinite for none."""
+    with np.errstate(divide="ignore"):
+        return 2 * (STEPS / steps) ** (1 if gaussian else 2)
+
+
+def steps_of(precisions: Floats, gaussian: bool) -> Any:
+    """The steps, not whole, that would buy counts with these precisions in noise units."""
+    return STEPS * (2 * precisions) ** (1 if gaussian else 0.5)
 
 
 @dataclass(frozen=True)
@@ -39,7 +51,7 @@ class Setting:
         return cls(depth, total * point, max(total_variance * point**2, 2), point, gaussian)
 
     def variance(self, steps: Ints) -> Floats:
-        return 2 * (STEPS / steps) ** (1 if self.gaussian else 2)
+        return variance_of(steps, self.gaussian)
 
     def features(self, coarsening: float = 1) -> Floats:
         """A column that describes the build, as if the budget were ``coarsening`` times smaller."""

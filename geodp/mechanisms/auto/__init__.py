@@ -1,16 +1,19 @@
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from geodp.domain.arrays import Floats
+from geodp.domain.answers import Answers
+from geodp.domain.arrays import Floats, Ints
 from geodp.domain.budget import WHOLE
-from geodp.domain.measurements import Measurements, Nodes, QuadtreeCounts
+from geodp.domain.measurements import Measurements, Nodes, Option, QuadtreeCounts, SlicedCounts
 from geodp.inference.learned.network import trained
 from geodp.inference.learned.quadtree_index import QuadtreeIndex
 from geodp.inference.learned.setting import STEPS, Setting
 from geodp.mechanisms.auto.descent import Descent
+from geodp.mechanisms.auto.sliced_descent import SlicedDescent
 from geodp.mechanisms.base import Hints, Mechanism
 from geodp.trusted.noise_reduction import NoiseReduction
 from geodp.trusted.queryable import MapQueryable
@@ -31,6 +34,9 @@ class Auto(Mechanism):
 
     name = "auto"
 
+    def measures_together(self, slices: int) -> bool:
+        return True
+
     def measure(self, queryable: MapQueryable, hints: Hints) -> Measurements:
         queryable.noisy_total()
         root, depth = queryable.answers[0], queryable.lattice.depth
@@ -40,12 +46,28 @@ class Auto(Mechanism):
         facts = float(root.counts[0]), float(root.variances[0]), epsilon, hints.gaussian
         setting = replace(Setting.of(depth, *facts), query_level=query_level(hints.workload, depth))
         tree = QuadtreeIndex(queryable, min(hints.max_cells, 4**depth))
-        descent = Descent(tree, NoiseReduction(queryable, step).measure, setting, trained())
+        measure = NoiseReduction(queryable, step).measure
+        if hints.slices == 1:
+            descent = Descent(tree, measure, setting, trained())
+        else:
+            by_slice = partial(_count_by_slice, queryable, step, hints.slices)
+            descent = SlicedDescent(tree, measure, by_slice, hints.slices, setting, trained())
         with threadpool_limits(1, "blas"):  # Threads slow small matrix products down.
             descent.run()
-        counts, steps = descent.counts[: tree.size].copy(), descent.steps[: tree.size].copy()
-        answers = QuadtreeCounts(Nodes(queryable.rects, queryable.parents), counts, steps, *facts)
-        return Measurements(answers, "learned", {"max_cells": tree.max_leaves})
+        nodes = Nodes(queryable.rects, queryable.parents)
+        options: dict[str, Option] = {"max_cells": tree.max_leaves}
+        pooled = QuadtreeCounts(nodes, *descent.measured(), *facts)
+        if isinstance(descent, SlicedDescent):
+            return Measurements(
+                SlicedCounts(pooled, *descent.by_slice()), "learned_slices", options
+            )
+        return Measurements(pooled, "learned", options)
+
+
+def _count_by_slice(
+    queryable: MapQueryable, step: int, slices: int, cells: Ints, steps: Ints
+) -> Answers:
+    return queryable.measure_slices(cells, steps * step, np.arange(slices))
 
 
 def query_level(workload: Floats | None, depth: int) -> float | None:

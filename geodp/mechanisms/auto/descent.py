@@ -84,6 +84,10 @@ class Descent:
                 return
             ready, passing = self._descend(np.sort(passing), level + 1)
 
+    def measured(self) -> tuple[Floats, Ints]:
+        """The ``counts`` and ``steps`` of the nodes, to keep."""
+        return self.counts[: self.tree.size].copy(), self.steps[: self.tree.size].copy()
+
     def split(self, parents: Ints) -> slice:
         """Quarter leaves. Training overrides this, to follow the new nodes in the true map."""
         return self.tree.split(parents)

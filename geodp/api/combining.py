@@ -1,0 +1,126 @@
+"""Joining releases of one place that were built apart."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geodp.api.keywords import takes_options
+from geodp.api.release import Release, open_release
+from geodp.domain.errors import GeodpError
+from geodp.domain.limits import MAX_SLICES
+from geodp.domain.manifest import Part
+from geodp.release.combined_manifest import combined_manifest
+from geodp.release.container import Arrays
+from geodp.release.density_map import DensityMap
+from geodp.release.stored_measurements import describe
+
+log = logging.getLogger("geodp")
+
+Source = Release | str | os.PathLike[str]
+
+
+@takes_options
+def combine(releases: Iterable[Source] | Mapping[str, Source]) -> Release:
+    """One release from several of the same place, such as a month's days. It costs no privacy.
+
+    The map is estimated afresh from all their measurements, so it is more accurate than the sum of
+    their answers. Its manifest states what the releases cost together: disjoint periods do not add
+    up for a row or a person-day, and all other budgets do.
+
+    Parameters
+    ----------
+    releases
+        Releases or their files, with the same bounds, unit and mechanism. They become the slices.
+        Those built with periods keep their labels. Others are named by the keys of a dict, else
+        after their files, else by number from 1.
+
+    Examples
+    --------
+    >>> import geodp
+    >>> options = dict(bounds=geodp.sample.BOUNDS, epsilon=1, unit="row")
+    >>> cabs, bikes = (geodp.privatize(geodp.sample.city_trips(n), **options) for n in (900, 500))
+    >>> both = geodp.combine({"cabs": cabs, "bikes": bikes})
+    >>> both.slices, both.manifest.budget.epsilon
+    (('cabs', 'bikes'), 2.0)
+    """
+    from geodp.inference.combining import combined_map
+
+    names, sources = _named(releases)
+    maps = [_opened(name, source) for name, source in zip(names, sources, strict=True)]
+    for name, own in zip(names, maps, strict=True):
+        if not _same_mask(own, maps[0]):
+            raise GeodpError(
+                f"Releases {names[0]} and {name} differ in --region or --exclude, so their counts "
+                "are of different places. Build them with the same polygons."
+            )
+    manifest = combined_manifest(names, [own.manifest for own in maps], [*map(_parts, maps)])
+    combined = combined_map(manifest, maps)
+    if combined.manifest.public_inputs != manifest.public_inputs:
+        log.warning("Warning: releases do not hold their prior, so the new estimate has none.")
+    return Release(combined)
+
+
+def _named(releases: Any) -> tuple[list[str], list[Source]]:
+    if isinstance(releases, str | os.PathLike | Release) or not isinstance(releases, Iterable):
+        releases = [releases]
+    sources = list(releases.values() if isinstance(releases, Mapping) else releases)
+    if not 0 < len(sources) <= MAX_SLICES:
+        raise GeodpError(f"Give 1 to {MAX_SLICES:,} releases to combine, not {len(sources):,}.")
+    for source in sources:
+        if not isinstance(source, Release | str | os.PathLike):
+            raise GeodpError(f"Combine releases or their files, not {type(source).__name__}.")
+    if isinstance(releases, Mapping):
+        return [str(name).strip() for name in releases], sources
+    if any(isinstance(source, Release) for source in sources):
+        return [str(number + 1) for number in range(len(sources))], sources
+    paths = [Path(source) for source in sources]
+    if len({path.stem for path in paths}) == len(paths):
+        return [path.stem for path in paths], sources
+    return [path.with_suffix("").as_posix() for path in paths], sources
+
+
+def _opened(name: str, source: Source) -> DensityMap:
+    content = (source if isinstance(source, Release) else open_release(source)).content
+    if not isinstance(content, DensityMap):
+        raise GeodpError(f"Release {name} is a table on zones. Combine maps only.")
+    parted = sum(len(part.slices) for part in content.manifest.parts)
+    if parted > len(content.slices) or (content.profiles and not content.measurements):
+        raise GeodpError(
+            f"Release {name} is a selection of slices. Combine whole releases, and select after."
+        )
+    if not content.measurements:
+        raise GeodpError(
+            f"Release {name} is of format 1, which holds no measurements to estimate from. Only "
+            "releases built by this version of geodp can be combined."
+        )
+    return replace(content, measurements=list(content.measurements))
+
+
+def _same_mask(one: DensityMap, other: DensityMap) -> bool:
+    pairs = (
+        (getattr(one.mask, name, None), getattr(other.mask, name, None))
+        for name in ("region", "excluded")
+    )
+    return all(a is b or (a is not None and b is not None and a.equals(b)) for a, b in pairs)
+
+
+def _parts(content: DensityMap) -> tuple[Part, ...]:
+    """The builds that a release is made of, under its own labels."""
+    manifest, digest = content.manifest, hashlib.sha256()
+    if manifest.parts:
+        return manifest.parts
+    arrays: Arrays = {}
+    for number, measured in enumerate(content.measurements):
+        digest.update(repr(describe(measured, str(number), content.estimates[0], arrays)).encode())
+    for array in arrays.values():
+        digest.update(np.ascontiguousarray(array, float).data)
+    scale = 1 / manifest.kept_share if manifest.rescaled and manifest.kept_share else 1.0
+    return (
+        Part(manifest.slices, manifest.budget, manifest.stages, scale, digest.hexdigest()[:32]),
+    )

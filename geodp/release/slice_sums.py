@@ -1,0 +1,52 @@
+"""The error of a sum of slices that were each estimated alone.
+
+Their noise is independent, but their bias is not: the venue at the edge of a cell is there in every
+slice. If errors with standard deviations s are fully correlated, their sum has the variance (Σ s)²,
+and by Cauchy and Schwarz that is at most Σ (W / w) s², for any weights w that add up to W. So each
+tree's variances are multiplied by a factor, and can then be added as if they were independent.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from geodp.domain.arrays import Floats
+from geodp.release.tree import Tree
+
+_LOSSY = frozenset(
+    ("compressive", "dawa", "dual_query", "efpa", "fourier", "fpa", "mwem", "net", "projection")
+) | {"noise_first", "structure_first"}
+"""The mechanisms whose variances stand for detail that they drop, more than for noise."""
+
+_OF_NON_NEGATIVE, _WITHIN_CELLS = 0.3, 0.7
+"""Correlations between slices: of counts that were kept from going negative, and within cells."""
+
+
+def factors(trees: Sequence[Tree], mechanism: str) -> tuple[Floats, Floats]:
+    """For each tree of a sum: the factor for its variances, and that for its within-cell ones."""
+    weights = np.sqrt([max(tree.total, 1) for tree in trees])
+    excess = weights.sum() / weights - 1
+    if mechanism.partition("(")[0] in _LOSSY:
+        correlation = 1.0
+    else:
+        correlation = _OF_NON_NEGATIVE * all(tree.counts.min() >= 0 for tree in trees)
+    return 1 + correlation * excess, 1 + _WITHIN_CELLS * excess
+
+
+def summable(trees: Sequence[Tree], mechanism: str) -> tuple[Tree, ...]:
+    """The same counts, with variances that add up to that of their sum."""
+    if len(trees) == 1:
+        return tuple(trees)
+    return tuple(
+        replace(
+            tree,
+            variances=_times(tree.variances, noise),
+            within_cell_variances=_times(tree.within_cell_variances, within),
+        )
+        for tree, noise, within in zip(trees, *factors(trees, mechanism), strict=True)
+    )
+
+
+def _times(variances: Floats, factor: float) -> Floats:
+    return np.minimum(variances * np.float64(factor), 1e36).astype(np.float32)
