@@ -1,9 +1,18 @@
 """What a release's counts are counts of, in words."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
+
+from geodp.domain.axes.periods import Span
 
 if TYPE_CHECKING:
     from geodp.domain.manifest import Manifest
+
+
+class _Totalled(Protocol):
+    manifest: "Manifest"
+
+    @property
+    def total(self) -> float: ...
 
 
 def counted_words(manifest: "Manifest") -> str:
@@ -12,8 +21,9 @@ def counted_words(manifest: "Manifest") -> str:
     if rows is None:
         return ""
     period = f" per {manifest.unit.per}" if manifest.unit.per else ""
+    each = "place" if manifest.count == "people" else "row"
     return (
-        f"Counts and intervals take in up to {rows:,} row{'s' * (rows > 1)} of each person"
+        f"Counts and intervals take in up to {rows:,} {each}{'s' * (rows > 1)} of each person"
         f"{period}. Someone with more counts as {rows:,}, spread over their places."
     )
 
@@ -23,3 +33,42 @@ def counted_fields(manifest: "Manifest") -> dict[str, int | str]:
     if manifest.counted_rows is None:
         return {}
     return {"counted_rows": manifest.counted_rows, "note": counted_words(manifest)}
+
+
+def noun(manifest: "Manifest") -> str:
+    """What is counted, in the plural."""
+    if manifest.count == "people":
+        return f"distinct {'people' if _is_one_period(manifest) else manifest.unit.plural}"
+    return manifest.about.noun or ("trips" if manifest.flows else "points")
+
+
+def known_total(content: _Totalled) -> float | None:
+    """The estimated total; None for distinct people, which do not add up."""
+    return None if content.manifest.count == "people" else content.total
+
+
+def total_words(content: _Totalled) -> str:
+    if (total := known_total(content)) is None:
+        return "none, since distinct people do not add up"
+    return f"about {max(total, 0):,.0f} {noun(content.manifest)} (noisy)"
+
+
+def value_words(manifest: "Manifest") -> str:
+    """A sentence on what sums and means are of; empty if there are none."""
+    if manifest.value_range is None:
+        return ""
+    low, high = manifest.value_range
+    return (
+        f"Sums and means are of {manifest.value}, clamped to the range {low:,.10g} to "
+        f"{high:,.10g}: a value beyond it counts as the nearer end."
+    )
+
+
+def _is_one_period(manifest: "Manifest") -> bool:
+    """Whether a person is one privacy unit throughout each slice."""
+    unit, axis = manifest.unit, manifest.slice_axis
+    if not unit.per:
+        return True
+    if axis is None or axis.periods is None:
+        return False
+    return all(Span.around(span.start, unit.per).holds(span) for span in axis.periods.spans)

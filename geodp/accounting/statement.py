@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from geodp.accounting.belief import belief_after
 from geodp.accounting.conversions import gaussian_epsilon, gaussian_mu
-from geodp.accounting.estimand import counted_words
+from geodp.accounting.estimand import counted_words, value_words
 from geodp.accounting.rounding import percent, round_up
+from geodp.accounting.table_words import contents_words, rule_words, shape_words
 from geodp.domain.budget import Budget
 from geodp.domain.unit import Unit
 
@@ -34,6 +35,8 @@ def plain_words(manifest: "Manifest") -> str:
         weakness(budget),
         belief_words(budget, _secret(unit)),
         _caveat(unit),
+        contents_words(manifest),
+        value_words(manifest),
         counted_words(manifest),
     ]
     return " ".join(filter(None, sentences))
@@ -103,7 +106,8 @@ def _facts(manifest: "Manifest") -> dict[str, str]:
         "Bounds": ", ".join(f"{edge:.10g}" for edge in lattice.bounds)
         + f" (west, south, east, north) in {lattice.crs}, "
         + ("found with part of the budget" if bought else "declared in advance"),
-        "Finest cell": f"1/{lattice.side:,} of the bounds each way",
+        "Finest cell": f"1/{lattice.side:,} of the bounds each way" * (not manifest.zones),
+        "Table": shape_words(manifest) if manifest.zones else "",
         "Slices": selection.describe(manifest),
         "Mechanism": manifest.mechanism,
         "Noise": f"{'Rounded Gaussian' if budget.gaussian else 'Discrete Laplace'}, sampled "
@@ -129,13 +133,16 @@ def _formal(budget: Budget) -> str:
 def _before(manifest: "Manifest") -> list[str]:
     unit, share = manifest.unit, manifest.kept_share
     limit = f"Points per unit were limited to {manifest.max_points:,}, picked at random."
+    if manifest.zones:
+        limit = f"What one unit adds to the whole table was limited to {manifest.max_points:,}."
     kept = "" if share is None else f" By a noisy estimate that kept {share:.0%} of usable rows."
     return [
         "Rows were dropped if they lay outside the bounds, at 0, 0, or lacked a needed value.",
         "Each row is in at most one slice; rows in none were dropped." * bool(manifest.slices),
         (limit + kept) * (unit.kind == "person"),
         "Each row stood for a number of different people." * (unit.kind == "counted"),
-        "Points were tallied in the finest cells.",
+        _text(value_words(manifest)),
+        rule_words(manifest) if manifest.zones else "Points were tallied in the finest cells.",
     ]
 
 
@@ -143,16 +150,18 @@ def _after(manifest: "Manifest") -> list[str]:
     scaling = "Counts are of the points kept under the limit, not of all rows."
     if manifest.rescaled:
         scaling = "Counts were scaled up by the noisy share kept."
+    whole = "table" if manifest.zones else "map"
+    cut = "a zone that an area cuts" if manifest.zones else "a cell"
     return [
-        "The noisy measurements were combined into one consistent map. Counts are estimates and "
+        f"The noisy measurements were combined into one {whole}. Counts are estimates and "
         "need not be whole numbers. A small one may be noise alone, and a zero does not show "
         "that nobody was there.",
         f"{scaling} {counted_words(manifest)}".strip() * (manifest.unit.kind == "person"),
-        "Intervals allow for the noise and for where points lie within a cell."
+        f"Intervals allow for the noise and for where points lie within {cut}."
         + " They also allow for the sampling and scaling, if dropped rows lie where kept ones do."
         * manifest.rescaled,
         *(words for name, words in _PUBLIC_INPUTS.items() if name in manifest.public_inputs),
-        "Every query, export and tile comes from that map, and reveals nothing further.",
+        f"Every query, export and tile comes from that {whole}, and reveals nothing further.",
     ]
 
 

@@ -92,8 +92,10 @@ class Query:
 
     def estimate(self, selection: "Release") -> dict[str, Any]:
         """The fields of the answer for the box or the circle, with None for what is not covered."""
+        from geodp.release.answer import of_one
+
         region = self.bbox or selection.circles(*self.circle)
-        return selection.answer(region, self.level).to_json()
+        return of_one(selection.content.figures(region, self.level))
 
     def answers(self, selection: "Release") -> "geopandas.GeoDataFrame":
         """The regions or boxes of the file, with a column for each field of the answer."""

@@ -33,5 +33,7 @@ def manifest_of(
         count=job.measuring.count,
         value=job.measuring.value and "".join(filter(str.isprintable, job.measuring.value)),
         value_range=job.measuring.value_range,
+        zone_rule=job.zoning.rule,
+        within=job.zoning.within,
         about=job.about,
     )

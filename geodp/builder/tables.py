@@ -33,7 +33,7 @@ class TableBuild:
                 "--zones holds the private input itself, and would be published without "
                 "protection. Use zones that are already public."
             )
-        slices = Slices.parse(job.slicing)
+        slices = Slices.parse(job.slicing, job.reading.timezone)
         count = len(slices.labels) if slices else 1
         self._prepared = prepare_zones(job, curator.crs, public.mask, count)
         self._axes = Axes(self._prepared.lattice, slices, self._prepared.lookup, job.zoning.flows)

@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from geodp.accounting.estimand import counted_words
+from geodp.accounting.estimand import counted_words, known_total, total_words, value_words
 from geodp.domain.errors import GeodpError
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ def info(release: Path, /, *, json: bool = False, markdown: bool = False) -> Non
 
 def summary(release: "Release") -> str:
     """The main facts of a release, one to a line."""
+    from geodp.accounting.table_words import shape_words
     from geodp.domain.axes import selection
 
     manifest, lattice = release.manifest, release.lattice
@@ -51,13 +52,13 @@ def summary(release: "Release") -> str:
         "Guarantee": f"{manifest.budget} for {manifest.unit} ({manifest.unit.neighbours})",
         "Limit": _limit(release) if manifest.unit.kind == "person" else None,
         "Bounds": f"{bounds_words(lattice)}, about {width:,.1f} x {height:,.1f} km",
-        "Mechanism": f"{manifest.mechanism}, {_cells(release):,} cells, at finest "
-        + " x ".join(f"{metres:,.1f}" for metres in lattice.cell_metres)
-        + " m",
+        "Table": manifest.zones and shape_words(manifest),
+        "Mechanism": None if manifest.zones else _mechanism(release),
         "Budget": ", ".join(f"{stage} {share:.0%}" for stage, share in manifest.stages.items()),
         "Slices": selection.describe(manifest),
         "First look": f"{manifest.unit.plural}: {fates} (noisy, each ± {manifest.fates_margin:,})",
-        "Total": f"about {max(release.total, 0):,.0f} points (noisy)",
+        "Total": total_words(release.content),
+        "Value": value_words(manifest),
         "Counted": counted_words(manifest),
     }
     return "\n".join(f"{name:<12}{text}" for name, text in lines.items() if text)
@@ -70,21 +71,24 @@ def bounds_words(lattice: "Lattice") -> str:
 
 def _limit(release: "Release") -> str:
     manifest = release.manifest
-    limit = f"at most {manifest.max_points:,} point{'s' * (manifest.max_points > 1)} each"
+    each = "place" if manifest.count == "people" else "point"
+    limit = f"at most {manifest.max_points:,} {each}{'s' * (manifest.max_points > 1)} each"
     if manifest.kept_share is None:
         return f"{limit}; counts are of kept rows only (too few people to tell their share)"
     counts = "rescaled for the rest" if manifest.rescaled else "of those only"
     return f"{limit}, which keeps about {manifest.kept_share:.0%} of rows; counts are {counts}"
 
 
-def _cells(release: "Release") -> int:
-    return sum(len(tree.leaves) for tree in release.content.trees)
+def _mechanism(release: "Release") -> str:
+    finest = " x ".join(f"{metres:,.1f}" for metres in release.lattice.cell_metres)
+    return f"{release.manifest.mechanism}, {release.content.size:,} cells, at finest {finest} m"
 
 
 def _facts(release: "Release") -> dict[str, Any]:
-    """The manifest with its groups flattened, and what follows from the map."""
+    """The manifest with its groups flattened, and what follows from the content."""
     facts = release.manifest.to_json()
     unit = facts.pop("unit")
     unit["unit"] = unit.pop("kind")
     groups = facts.pop("budget") | unit | facts.pop("lattice")
-    return groups | facts | {"total": release.total, "cells": _cells(release)}
+    size = "entries" if release.manifest.zones else "cells"
+    return groups | facts | {"total": known_total(release.content), size: release.content.size}

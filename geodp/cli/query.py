@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from geodp.accounting.estimand import counted_fields, counted_words
+from geodp.accounting.estimand import counted_fields, counted_words, noun, value_words
 from geodp.api.query import Query
 from geodp.atomic import check_writable, output_path
 from geodp.cli.info import bounds_words
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas
 
     from geodp.api.release import Release
+    from geodp.domain.manifest import Manifest
 
 log = logging.getLogger("geodp")
 
@@ -74,7 +75,7 @@ def query(
         table = answers.drop(columns=answers.geometry.name)
         if json and (rows := selection.manifest.counted_rows) and "counted_rows" not in table:
             table["counted_rows"] = rows
-        _print_many(table, json)
+        _print_many(table, json, selection.manifest.value_range is not None)
 
 
 def _write(release: "Release", answers: "pandas.DataFrame", output: Path, overwrite: bool) -> None:
@@ -90,7 +91,7 @@ def _print_one(release: "Release", asked: Query, json: bool) -> None:
     if json:
         print(json_module.dumps(answer | counted_fields(release.manifest)))
     else:
-        print(_sentence(answer, asked.level))
+        print(_sentence(answer, asked.level, release.manifest))
         if words := counted_words(release.manifest):
             print(words)
     _warn_if_outside(release, [answer["covered"]])
@@ -99,19 +100,37 @@ def _print_one(release: "Release", asked: Query, json: bool) -> None:
         log.warning("Note: west is above east, so this box goes round by the antimeridian.")
 
 
-def _sentence(answer: dict[str, Any], level: float) -> str:
+def _sentence(answer: dict[str, Any], level: float, manifest: "Manifest") -> str:
     from geodp.release.answer import remark
 
     if not answer["covered"]:
         return "Not covered: the release says nothing about this place."
     count, low, high = (_shown(answer[name]) for name in ("count", "low", "high"))
-    text = f"About {count} points ({level * 100:g}% interval: {low} to {high})"
+    what = noun(manifest) + " that start here" * manifest.flows
+    text = f"About {count} {what} ({level * 100:g}% interval: {low} to {high})"
+    if manifest.value_range is not None:
+        text += _value_lines(answer, manifest)
     if answer["covered"] < 1:
         text += f"\nThis place is {remark(answer['covered'])}, and only that part is counted."
     return text
 
 
-def _print_many(table: "pandas.DataFrame", json: bool) -> None:
+def _value_lines(answer: dict[str, Any], manifest: "Manifest") -> str:
+    text = ""
+    for name in ("sum", "mean"):
+        figure, low, high = (answer[name + end] for end in ("", "_low", "_high"))
+        told = "too few to tell"
+        if figure is not None:
+            told = f"about {_value(figure)} ({_value(low)} to {_value(high)})"
+        text += f"\n{name.capitalize()} of {manifest.value}: {told}"
+    return f"{text}\n{value_words(manifest)}"
+
+
+def _value(figure: float) -> str:
+    return f"{figure:z,.0f}" if abs(figure) >= 1000 else f"{figure:z.4g}"
+
+
+def _print_many(table: "pandas.DataFrame", json: bool, valued: bool) -> None:
     if json:
         # pandas would round numbers to ten decimals.
         known = table.notna() & ~table.isin([math.inf, -math.inf])
@@ -121,14 +140,16 @@ def _print_many(table: "pandas.DataFrame", json: bool) -> None:
     if table.empty:
         log.warning("Note: the file holds nothing to count in.")
         return
-    from geodp.release.answer import Answer, remark
+    from geodp.release.answer import VALUE_FIGURES, Answer, remark
 
     answers, first = ["count", "low", "high"], table.head(_SHOWN_ROWS)
-    names = list(table.columns.drop(list(Answer._fields))[:_SHOWN_COLUMNS])
-    shown = first[names + answers]
+    values = list(VALUE_FIGURES) * valued
+    names = list(table.columns.drop([*Answer._fields, *values])[:_SHOWN_COLUMNS])
+    shown = first[names + answers + values]
     if any(remarks := list(map(remark, first["covered"]))):
         shown.insert(shown.shape[1], "", remarks, allow_duplicates=True)
-    text = shown.to_string(formatters=dict.fromkeys(answers, _shown), index=not names, na_rep="-")
+    formatters = dict.fromkeys(answers, _shown) | dict.fromkeys(values, _value)
+    text = shown.to_string(formatters=formatters, index=not names, na_rep="-")
     # Attributes come from someone else's file, and a terminal acts on control characters.
     print("".join(c if c.isprintable() or c == "\n" else " " for c in text))
     if len(table) > len(shown):

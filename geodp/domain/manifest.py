@@ -84,6 +84,9 @@ class Manifest:
     zones, flows
         The number of zones, which is 0 for a map; and whether entries have two, an origin and a
         destination.
+    zone_rule, within
+        How a row finds its zone: by ``"polygon"``, ``"cell"`` or ``"id"``, or the ``"nearest"``
+        within this many metres.
     """
 
     budget: Budget
@@ -108,6 +111,8 @@ class Manifest:
     value_range: tuple[float, ...] | None = None
     zones: int = 0
     flows: bool = False
+    zone_rule: str | None = None
+    within: float | None = None
     version: str = __version__
 
     def to_json(self) -> dict[str, Any]:

@@ -15,9 +15,10 @@ from geodp.domain import checks
 from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
+from geodp.domain.job.tables import Zoning
 
 _TABLES = ("parameters", "build", "cap", "export", "query")
-_PUBLIC_FILES = ("region", "exclude", "workload", "prior", "regions", "boxes")
+_PUBLIC_FILES = ("region", "exclude", "workload", "prior", "zones", "regions", "boxes")
 _LARGEST_FILE = 1 << 20
 
 
@@ -159,6 +160,8 @@ def _options(table: Any, folder: Path) -> dict[str, Any]:
     if len(options) < len(table):
         raise GeodpError("An option is given twice, with - and with _. Keep one.")
     for name in _PUBLIC_FILES:
+        if name == "zones" and Zoning(zones=options.get(name)).is_tiling:
+            continue
         if isinstance(options.get(name), str):
             options[name] = folder / os.path.expanduser(options[name])
     return options

@@ -10,6 +10,7 @@ from typing import Any
 
 import locket
 
+from geodp.accounting.estimand import total_words
 from geodp.accounting.ledger import Ledger
 from geodp.accounting.periods import Periods
 from geodp.accounting.spending import Subject
@@ -145,7 +146,7 @@ def _build(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
         release.save(draft)
         receipt.options, receipt.release = plan.options, digest(draft)
         receipt.save(file.release)
-    log.info("Wrote %s: about %s points (noisy).", file.release, f"{max(release.total, 0):,.0f}")
+    log.info("Wrote %s. Total: %s.", file.release, total_words(release.content))
     for message in build_warnings(release.manifest):
         log.warning("%s", message)
     return release

@@ -1,8 +1,12 @@
 """An answer as people should read it."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+
+VALUE_FIGURES = ("sum", "sum_low", "sum_high", "mean", "mean_low", "mean_high")
+"""What a release that sums a value gives beside an :class:`Answer`."""
 
 
 class Answer(NamedTuple):
@@ -31,10 +35,20 @@ class Answer(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         """Plain values by name, with None for NaN."""
-        return {
-            name: np.where(np.isnan(values), np.array(None), values).tolist()
-            for name, values in self._asdict().items()
-        }
+        return plain(self._asdict())
+
+
+def plain(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """Figures as JSON holds them: numbers or lists, with None for NaN."""
+    return {
+        name: np.where(np.isnan(values), np.array(None), values).tolist()
+        for name, values in figures.items()
+    }
+
+
+def of_one(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """The plain figures of a single region."""
+    return {name: value for name, (value,) in plain(figures).items()}
 
 
 def remark(covered: float) -> str:

@@ -79,6 +79,11 @@ class DensityMap:
         return sum(tree.total for tree in self.trees)
 
     @property
+    def size(self) -> int:
+        """The number of cells."""
+        return sum(len(tree.leaves) for tree in self.trees)
+
+    @property
     def slices(self) -> tuple[str, ...]:
         """The labels of the slices; empty if the release is one map."""
         return self.manifest.slices

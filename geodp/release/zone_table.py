@@ -55,6 +55,11 @@ class ZoneTable:
         return self.manifest.slices
 
     @property
+    def size(self) -> int:
+        """The number of entries."""
+        return self.estimates.counts.size
+
+    @property
     def total(self) -> float:
         """The estimated number of rows in all zones."""
         self._refuse_adding_people(self.estimates.counts.size > 1)

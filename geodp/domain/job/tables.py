@@ -65,6 +65,15 @@ class Zoning:
         return isinstance(zones, str) and zones.strip().lower().startswith(("h3:", "grid:"))
 
     @property
+    def rule(self) -> str | None:
+        """How a row finds its zone, as a manifest records it."""
+        if self.zones is None:
+            return None
+        if not self.by_coordinates:
+            return "id"
+        return "cell" if self.is_tiling else "nearest" if self.within else "polygon"
+
+    @property
     def flows(self) -> bool:
         return self.to_x is not None or self.to_zone_column is not None
 
