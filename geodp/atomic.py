@@ -1,7 +1,7 @@
 """Outputs that appear whole or not at all."""
 
+import errno
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,13 +9,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from geodp.domain.errors import GeodpError
+from geodp.domain.urls import is_web
+from geodp.location import Location, Url, location
+from geodp.upload import publish, try_writing
 
 
-def output_path(path: str | os.PathLike[str]) -> Path:
-    """Expand ``~``, and refuse a URL or a path that the system cannot look up."""
-    if re.match(r"\w{2,}:/", os.fspath(path)):
-        raise GeodpError("geodp writes local files only. Name one, and upload it afterwards.")
-    found = Path(os.path.expanduser(path))
+def output_path(path: str | os.PathLike[str]) -> Location:
+    """Expand ``~``, and refuse a web address or a path that the system cannot look up."""
+    if isinstance(found := location(path), Url):
+        if is_web(os.fspath(found)) or not found.name:
+            raise GeodpError(
+                f"Cannot write {found}. Name a local file, or one in a store, such as "
+                "s3://bucket/name."
+            )
+        return found
     try:
         found.stat()
     except (FileNotFoundError, NotADirectoryError):
@@ -25,11 +32,18 @@ def output_path(path: str | os.PathLike[str]) -> Path:
     return found
 
 
-def check_writable(path: Path, overwrite: bool) -> None:
+def check_writable(path: str | os.PathLike[str], overwrite: bool) -> None:
     """Refuse an output that could not be written, before any work is spent on it."""
-    path = output_path(path)
-    if path.exists() and not overwrite:
+    _check_free(path := output_path(path), overwrite)
+    if isinstance(path, Url):
+        try_writing(path)
+
+
+def _check_free(path: Location, overwrite: bool) -> None:
+    if not overwrite and path.exists():
         raise GeodpError(f"{path} already exists. Choose another name, or pass --overwrite.")
+    if isinstance(path, Url):
+        return
     if not path.parent.is_dir():
         raise GeodpError(f"The folder {path.parent} does not exist. Create it first.")
     if not os.access(path.parent, os.W_OK):
@@ -38,25 +52,30 @@ def check_writable(path: Path, overwrite: bool) -> None:
 
 @contextmanager
 def atomic_output(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
-    """Yield a draft path with the same name; on success, move what was written into place.
+    """Yield a local draft path with the same name; on success, move what was written into place.
 
     The draft may be a file, a file with sidecars (a Shapefile) or a folder. A file never
     replaces a folder, nor a folder a file.
     """
-    path = output_path(path)
-    check_writable(path, overwrite)
+    _check_free(path := output_path(path), overwrite)
+    beside = path.parent if isinstance(path, Path) else None
     try:
-        with tempfile.TemporaryDirectory(prefix=".geodp-", dir=path.parent) as drafts:
+        with tempfile.TemporaryDirectory(prefix=".geodp-", dir=beside) as drafts:
             draft = Path(drafts, path.name)
             yield draft
-            check_writable(path, overwrite)
+            _check_free(path, overwrite)
+            if isinstance(path, Url):
+                if path.is_file() if draft.is_dir() else path.is_dir():
+                    raise GeodpError(f"{path} exists, and cannot be replaced. Choose a new name.")
+                publish(draft, path)
+                return
             for sidecar in set(Path(drafts).iterdir()) - {draft}:
                 _publish(sidecar, path.with_name(sidecar.name))
             _publish(draft, path)
     except OSError as error:
+        remedy = "Check its bucket or folder" if error.errno == errno.ENOENT else "Free some space"
         raise GeodpError(
-            f"Could not write {path}: {error.strerror or error}. Free some space or choose "
-            "another place."
+            f"Could not write {path}: {error.strerror or error}. {remedy} or choose another place."
         ) from None
 
 

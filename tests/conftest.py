@@ -1,3 +1,4 @@
+import os
 from fractions import Fraction
 from pathlib import Path
 
@@ -71,6 +72,21 @@ def _session_home(tmp_path_factory):
     """Keep builds in wider fixtures out of the user's own ledger."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GEODP_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_cloud():
+    """No S3 client looks for the user's credentials, or leaves this machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+            patch.delenv(name)
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+            patch.setenv(name, os.devnull)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+        patch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:0")
         yield
 
 

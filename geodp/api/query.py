@@ -12,6 +12,7 @@ from geodp.domain import checks
 from geodp.domain.bounds import parse_bounds
 from geodp.domain.errors import GeodpError
 from geodp.export.options import check_layer_format
+from geodp.location import Location, location
 
 if TYPE_CHECKING:
     import geopandas
@@ -43,8 +44,8 @@ class Query:
 
     bbox: Any = None
     circle: Any = None
-    regions: Path | None = None
-    boxes: Path | None = None
+    regions: str | Path | None = None
+    boxes: str | Path | None = None
     layer: str | None = None
     slices: Any = None
     level: float = 0.95
@@ -61,8 +62,8 @@ class Query:
         if self.layer is not None and self.regions is None:
             raise GeodpError("--layer names a layer of --regions. Add that, or leave it out.")
         for name, path in (("--regions", self.regions), ("--boxes", self.boxes)):
-            if not isinstance(path, Path | None):
-                raise GeodpError(f"{name} takes the path of a file.")
+            if not isinstance(path, str | os.PathLike | None):
+                raise GeodpError(f"{name} takes the path or URL of a file.")
         if self.bbox is not None:
             object.__setattr__(self, "bbox", parse_bounds(self.bbox, "--bbox"))
         if self.circle is not None:
@@ -76,13 +77,13 @@ class Query:
         return cls(**options)
 
     @property
-    def file(self) -> Path | None:
+    def file(self) -> str | Path | None:
         """The file of regions or boxes; None for a query with one answer."""
         return self.regions or self.boxes
 
-    def check_output(self, output: Path) -> None:
+    def check_output(self, output: Location) -> None:
         """Refuse a file that cannot hold the answers for :attr:`file`, or is that file."""
-        if self.file and output.resolve() == Path(os.path.expanduser(self.file)).resolve():
+        if self.file and output.resolve() == location(self.file).resolve():
             raise GeodpError(f"Writing to {output} would replace the regions. Name a new file.")
         check_layer_format(output)
 

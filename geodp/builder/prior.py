@@ -3,6 +3,7 @@
 import math
 import os
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
 from geodp.geometry.zorder import z_key
 from geodp.inference.prior import Prior
+from geodp.location import local_copy, location
 from geodp.sources import open_source
 from geodp.sources.rows import Columns, Source
 
@@ -27,8 +29,11 @@ class PriorSource:
 
     def __init__(self, prior: Any, reading: Reading, crs: str) -> None:
         self._prior, self._points = prior, None
-        if isinstance(prior, str | os.PathLike) and Path(prior).suffix.lower() in _RASTERS:
-            _open_raster(prior).close()
+        self._name = str(location(prior)) if isinstance(prior, str | os.PathLike) else ""
+        if isinstance(prior, str | os.PathLike) and location(prior).suffix.lower() in _RASTERS:
+            self._download = ExitStack()  # A download lasts as long as this object.
+            self._prior = self._download.enter_context(local_copy(prior))
+            _open_raster(self._prior, self._name).close()
         else:
             self._points = _open_points(prior, reading, crs)
         self.paths = self._points.paths if self._points else ()
@@ -36,7 +41,7 @@ class PriorSource:
     def read(self, lattice: Lattice) -> Prior | None:
         """The prior on a lattice, or None if it has nothing there."""
         if self._points is None:
-            values = _warped(self._prior, lattice)
+            values = _warped(self._prior, self._name, lattice)
             return Prior.of_grid(lattice, values) if values.any() else None
         keys = _keys(self._points, lattice)
         return Prior.of_points(lattice, keys) if len(keys) else None
@@ -70,32 +75,32 @@ def _keys(source: Source, lattice: Lattice) -> Ints:
     return np.concatenate(found)
 
 
-def _open_raster(path: Any) -> Any:
+def _open_raster(path: Path, name: str) -> Any:
     import rasterio
 
     try:
         with warnings.catch_warnings(
             action="ignore", category=rasterio.errors.NotGeoreferencedWarning
         ):
-            raster = rasterio.open(Path(os.path.expanduser(path)))
+            raster = rasterio.open(path)
     except rasterio.errors.RasterioError:
-        raise GeodpError(f"--prior: cannot open {path} as a raster. Check the path.") from None
+        raise GeodpError(f"--prior: cannot open {name} as a raster. Check the path.") from None
     if raster.count != 1 or not raster.crs:
         raster.close()
         raise GeodpError(
-            f"--prior: {path} must declare its CRS and have one band, of counts or densities. "
+            f"--prior: {name} must declare its CRS and have one band, of counts or densities. "
             "gdal_translate mends both, with -a_srs and -b."
         )
     return raster
 
 
-def _warped(path: Any, lattice: Lattice) -> Floats:
+def _warped(path: Path, name: str, lattice: Lattice) -> Floats:
     """A raster on a square grid over the bounds, row 0 in the south. Missing values are 0."""
     import rasterio.warp
     from rasterio.vrt import WarpedVRT
 
     west, _, _, north = lattice.bounds
-    with _open_raster(path) as raster:
+    with _open_raster(path, name) as raster:
         extent = rasterio.warp.transform_bounds(lattice.crs, raster.crs, *lattice.bounds)
         pixels = np.nan_to_num((extent[3] - extent[1]) / raster.res[1], nan=np.inf)
         # A few cells to a pixel, since the two grids do not line up.
@@ -110,5 +115,5 @@ def _warped(path: Any, lattice: Lattice) -> Floats:
                 with WarpedVRT(raster, transform=grid, resampling=average, **options) as view:
                     values = np.fmax(values, view.read(1, masked=True).filled(0))
             except rasterio.errors.RasterioError as error:
-                raise GeodpError(f"--prior: cannot read {path} over the bounds: {error}") from None
+                raise GeodpError(f"--prior: cannot read {name} over the bounds: {error}") from None
     return np.where(np.isfinite(values), values, 0)[::-1]

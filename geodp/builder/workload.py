@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.errors import GeodpError
+from geodp.location import location
 from geodp.release.queries.answering import is_geometry
 from geodp.release.queries.boxes import as_boxes, to_lattice
 from geodp.release.queries.columns import read_boxes
@@ -90,8 +90,8 @@ def _sizes(value: Any) -> Floats:
 
 
 def _boxes(workload: Any, crs: str, bounds: Bounds | None) -> Floats:
-    if isinstance(workload, str | os.PathLike) and Path(workload).suffix.lower() == ".csv":
-        return read_boxes(Path(workload))[1]
+    if isinstance(workload, str | os.PathLike) and location(workload).suffix.lower() == ".csv":
+        return read_boxes(workload)[1]
     if not is_geometry(workload):
         return as_boxes(workload).reshape(-1, 4)
     import shapely

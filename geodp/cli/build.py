@@ -1,9 +1,6 @@
 """``geodp build``."""
 
 import logging
-import os
-import tempfile
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
@@ -16,9 +13,10 @@ from geodp.domain.job import Job
 from geodp.domain.job.options import Area, Method, Protection, Running, Slicing
 from geodp.domain.job.reading import Reading
 from geodp.domain.job.tables import Measuring, Zoning
+from geodp.location import Location
 
 if TYPE_CHECKING:
-    from geodp.api.release import Release
+    pass
 
 
 def flat(order: int, title: str) -> Parameter:
@@ -30,7 +28,7 @@ def build(
     inputs: list[str],
     /,
     *,
-    output: Annotated[Path, Parameter(alias="-o")],
+    output: Annotated[str, Parameter(alias="-o")],
     overwrite: bool = False,
     budget: Annotated[Budget | None, flat(1, "The budget (required)")] = None,
     protection: Annotated[Protection | None, flat(2, "Whom to protect (required)")] = None,
@@ -57,7 +55,7 @@ def build(
     inputs
         Files, folders, globs or URLs: CSV, Parquet, GeoPackage, Shapefile, GeoJSON and more.
     output
-        The release file to write, such as pickups.geodp.
+        The release file to write, such as pickups.geodp or s3://bucket/pickups.geodp.
     overwrite
         Replace the .geodp file if it exists.
     """
@@ -75,21 +73,20 @@ def build(
     )
     from geodp.accounting.ledger import Ledger
     from geodp.builder import build_warnings, pipeline
+    from geodp.builder.rescue import rescuing
     from geodp.cli.info import summary
 
-    output = output_path(output)
-    _check_output(output, overwrite)
+    place = output_path(output)
+    _check_output(place, overwrite)
     release = pipeline.build(inputs, job, ledger=Ledger(), progress=True)
-    try:
-        release.save(output, overwrite)
-    except GeodpError as error:
-        raise GeodpError(f"{error} {_rescue(release)}") from None
-    print(f"Wrote {output}\n{summary(release)}")
+    with rescuing(release):
+        release.save(place, overwrite)
+    print(f"Wrote {place}\n{summary(release)}")
     for message in build_warnings(release.manifest):
         logging.getLogger("geodp").warning("Warning: %s", message)
 
 
-def _check_output(output: Path, overwrite: bool) -> None:
+def _check_output(output: Location, overwrite: bool) -> None:
     from geodp.export.destination import is_release
     from geodp.export.options import ENDINGS
 
@@ -103,13 +100,3 @@ def _check_output(output: Path, overwrite: bool) -> None:
             f"then make {output.name} from it with `geodp export`."
         )
     check_writable(output, overwrite)
-
-
-def _rescue(release: "Release") -> str:
-    """The budget is spent, so a release that could not be saved is worth another try."""
-    spare = Path(tempfile.gettempdir(), f"rescued-{os.urandom(4).hex()}.geodp")
-    try:
-        release.save(spare)
-    except GeodpError:
-        return "The budget stays charged."
-    return f"The release is safe in {spare}: move it, and do not build again."

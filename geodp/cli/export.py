@@ -1,19 +1,19 @@
 """``geodp export``."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from geodp.export.options import Options, plan
+from geodp.location import location
 
 _DEFAULTS = Options()
 
 
 def export(
-    release: Path,
-    output: Annotated[Path, Parameter(alias="-o")],
+    release: str,
+    output: Annotated[str, Parameter(alias="-o")],
     *,
     options: Annotated[Options, Parameter(name="*")] = _DEFAULTS,
     overwrite: bool = False,
@@ -41,4 +41,5 @@ def export(
 
     plan(output, asdict(options))
     open_release(release).export(output, overwrite=overwrite, **asdict(options))
-    print(f"Wrote {output}" + ("" if output.suffix else ", a web map for any static host"))
+    place = location(output)
+    print(f"Wrote {place}" + ("" if place.suffix else ", a web map for any static host"))

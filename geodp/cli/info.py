@@ -2,7 +2,6 @@
 
 import json as json_module
 import textwrap
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from geodp.accounting.estimand import counted_words, known_total, total_words, value_words
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
     from geodp.domain.axes.lattice import Lattice
 
 
-def info(release: Path, /, *, json: bool = False, markdown: bool = False) -> None:
+def info(release: str, /, *, json: bool = False, markdown: bool = False) -> None:
     """Show a release's guarantee, in numbers and in plain words. All of it is safe to publish.
 
     Parameters

@@ -3,7 +3,6 @@
 import json as json_module
 import logging
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
@@ -13,6 +12,7 @@ from geodp.api.query import Query
 from geodp.atomic import check_writable, output_path
 from geodp.cli.info import bounds_words
 from geodp.domain.errors import GeodpError
+from geodp.location import Location
 
 if TYPE_CHECKING:
     import pandas
@@ -26,11 +26,11 @@ _SHOWN_ROWS, _SHOWN_COLUMNS = 1000, 3
 
 
 def query(
-    release: Path,
+    release: str,
     /,
     *,
     options: Annotated[Query | None, Parameter(name="*")] = None,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Annotated[str | None, Parameter(alias="-o")] = None,
     overwrite: bool = False,
     json: bool = False,
 ) -> None:
@@ -58,8 +58,7 @@ def query(
     if output is not None:
         if asked.file is None:
             raise GeodpError("-o goes with --regions or --boxes. To keep one answer, use --json.")
-        output = output_path(output)
-        asked.check_output(output)
+        asked.check_output(output_path(output))
         check_writable(output, overwrite)
     selection = asked.selection(open_release(release))
     if asked.file is None:
@@ -70,7 +69,7 @@ def query(
     if words := counted_words(selection.manifest):
         log.warning("Note: %s", words)
     if output is not None:
-        _write(selection, answers, output, overwrite)
+        _write(selection, answers, output_path(output), overwrite)
     if json or output is None:
         table = answers.drop(columns=answers.geometry.name)
         if json and (rows := selection.manifest.counted_rows) and "counted_rows" not in table:
@@ -78,7 +77,9 @@ def query(
         _print_many(table, json, selection.manifest.value_range is not None)
 
 
-def _write(release: "Release", answers: "pandas.DataFrame", output: Path, overwrite: bool) -> None:
+def _write(
+    release: "Release", answers: "pandas.DataFrame", output: Location, overwrite: bool
+) -> None:
     from geodp.export.layers.writing import write_layer
     from geodp.export.metadata import file_metadata
 

@@ -2,11 +2,12 @@
 
 import threading
 import webbrowser
-from pathlib import Path
+
+from geodp.location import location
 
 
 def serve(
-    release: Path,
+    release: str,
     /,
     *,
     port: int = 8000,
@@ -57,7 +58,7 @@ def serve(
     with listen.bind(host, port) as listener:
         app = create_app(
             opened if slices is None else opened.select(slices),
-            title=title or release.stem,
+            title=title or location(release).stem,
             basemap=basemap,
             attribution=attribution,
             allow_hosts=(host, *allow_host),

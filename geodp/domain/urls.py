@@ -15,6 +15,14 @@ _WEB = ("http", "https")
 _BUCKETS = ("s3", "gs")
 _AZURE = re.compile(r"([a-z0-9$-]+)@(\w+)(?:\.(?:dfs|blob)\.core\.windows\.net)?(?![\w.:@-])")
 
+_SIGNATURE = (
+    r"x-(amz|goog|oss)-.*|response-.*|(aws|oss)accesskeyid|googleaccessid|key-pair-id|policy"
+    r"|sig|signature|expires|temp_url_.*"
+)
+_AZURE_SIGNATURE = r"s([veptrsi]|pr|ip|rt|dd|es|cid|[au]oid|k\w+)|rsc[cdelt]"
+_ACCESS_KEY = r"(access_|auth_)?token|api_?key|auth|jwt|hmac"
+_FILE_NAME = re.compile(r"://.*/.*\.(?!php|aspx?|jsp|cgi|ashx)\w+$")
+
 # A password may hold a slash or a space that its owner did not escape. Digits there are a port.
 _LOGIN = r"(?:[^\s/:@?]*:(?!\d+\b|\s)[^\n@]{0,256}@(?:[^\s/?]*@)?|[^\s/?]*@)"
 # pathlib leaves one slash after the scheme.
@@ -25,6 +33,30 @@ _QUERY = re.compile(r"(?<=\w\w)(:/[^\s?#]{0,4096}[?#])\S+?(?=[.,:;'\")]*(?:\s|$)
 
 def is_url(text: str) -> bool:
     return _URL.match(text) is not None
+
+
+def is_web(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
+def unsigned_query(url: str) -> tuple[str, ...]:
+    """The parts of a URL's query that may choose the data: all but a signature or an access key.
+
+    Examples
+    --------
+    >>> unsigned_query("https://example.org/a.csv?versionId=2&X-Amz-Signature=f00&X-Amz-Date=1")
+    ('versionId=2',)
+    """
+    address, _, query = url.partition("#")[0].partition("?")
+    parts = {part: part.partition("=")[0].lower() for part in query.split("&") if part}
+    patterns = [_SIGNATURE]
+    if "sig" in parts.values():
+        patterns.append(_AZURE_SIGNATURE)
+    if _FILE_NAME.search(address):  # Without one, the token may be what names the file.
+        patterns.append(_ACCESS_KEY)
+    return tuple(
+        sorted(p for p, name in parts.items() if not re.fullmatch("|".join(patterns), name))
+    )
 
 
 def redacted(text: str) -> str:

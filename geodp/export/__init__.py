@@ -2,7 +2,6 @@
 
 import importlib
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from geodp.domain.crs import crs_name, is_geographic
@@ -27,5 +26,5 @@ def export(
         raise GeodpError(
             "This release contradicts its own CRS. Ask its publisher for the original."
         )
-    with safe_output(Path(path), overwrite) as draft:
+    with safe_output(path, overwrite) as draft:
         importlib.import_module(f"geodp.export.{writer}").write(release, draft, options)

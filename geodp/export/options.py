@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any
 
 from geodp.domain import checks
 from geodp.domain.bounds import parse_bounds
 from geodp.domain.errors import GeodpError
+from geodp.location import location
 
 LAYER = "counts"
 LAYER_ENDINGS = (".gpkg", ".parquet", ".geoparquet", ".geojson", ".json", ".fgb", ".shp", ".csv")
@@ -96,13 +96,13 @@ def plan(path: str | os.PathLike[str], given: dict[str, Any]) -> tuple[str, Opti
     """The module that writes a path, and its checked options. No file is touched."""
     for name in given:
         checks.one_of("export option", name, [field.name for field in fields(Options)])
-    options, ending = Options(**given), Path(path).suffix.lower()
+    options, ending = Options(**given), location(path).suffix.lower()
     kind = next((kind for kind, (endings, _) in _KINDS.items() if ending in endings), None)
     if ending == ".geodp":
         raise GeodpError(f"{path} names a release. Give the release first, then the file to write.")
     if kind is None:
         raise GeodpError(
-            f"Cannot tell which format {Path(path).name!r} is. End it with one of "
+            f"Cannot tell which format {location(path).name!r} is. End it with one of "
             f"{' '.join(ENDINGS)}. For a web map, name a folder, without a dot."
         )
     for name in options.given:
@@ -119,9 +119,9 @@ def plan(path: str | os.PathLike[str], given: dict[str, Any]) -> tuple[str, Opti
 
 def check_layer_format(path: str | os.PathLike[str]) -> None:
     """Refuse a name whose ending is not that of a layer."""
-    if Path(path).suffix.lower() not in LAYER_ENDINGS:
+    if location(path).suffix.lower() not in LAYER_ENDINGS:
         raise GeodpError(
-            f"Cannot tell which format {Path(path).name!r} is. End it with one of "
+            f"Cannot tell which format {location(path).name!r} is. End it with one of "
             f"{' '.join(LAYER_ENDINGS)}."
         )
 

@@ -24,6 +24,7 @@ import shapely
 from geodp.domain.crs import LONLAT
 from geodp.domain.errors import GeodpError
 from geodp.geometry.gdal_paths import gdal_path
+from geodp.location import local_copy
 
 _PARQUET = (".parquet", ".geoparquet")
 _IN_ARCHIVES = (".shp", ".gpkg", ".fgb", ".geojson", ".gdb", ".kml", ".gml", ".tab", *_PARQUET)
@@ -44,7 +45,8 @@ def read_layer(source: Any, layer: str | None = None) -> geopandas.GeoDataFrame:
     if isinstance(source, geopandas.GeoDataFrame):
         return source
     if isinstance(source, str | os.PathLike):
-        return _read_path(Path(os.path.expanduser(source)), layer)
+        with local_copy(source) as path:
+            return _read_path(path, layer)
     try:
         if isinstance(source, dict):
             return _from_geojson([source], LONLAT)

@@ -11,11 +11,13 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from geodp.atomic import output_path
 from geodp.domain import checks
 from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
 from geodp.domain.job.tables import Zoning
+from geodp.location import Location, Url, location
 
 _TABLES = ("parameters", "build", "cap", "export", "query")
 _PUBLIC_FILES = ("region", "exclude", "workload", "prior", "zones", "regions", "boxes")
@@ -27,7 +29,7 @@ class Step:
     """An ``[[export]]`` or a ``[[query]]``, with its paths resolved."""
 
     kind: str
-    output: Path
+    output: Location
     options: dict[str, Any]
     overwrite: bool
 
@@ -50,7 +52,7 @@ class JobFile:
     path: Path
     typed_inputs: list[str]
     inputs: list[str]
-    release: Path
+    release: Location
     job: Job
     options: dict[str, Any]
     cap: Budget | None
@@ -163,7 +165,7 @@ def _options(table: Any, folder: Path) -> dict[str, Any]:
         if name == "zones" and Zoning(zones=options.get(name)).is_tiling:
             continue
         if isinstance(options.get(name), str):
-            options[name] = folder / os.path.expanduser(options[name])
+            options[name] = _place(folder, options[name])
     return options
 
 
@@ -182,11 +184,17 @@ def _input(folder: Path, text: str) -> str:
     return os.path.join(glob.escape(str(folder)) if is_pattern else folder, text)
 
 
-def _output(options: dict[str, Any], folder: Path) -> Path:
+def _output(options: dict[str, Any], folder: Path) -> Location:
     text = options.pop("output", None)
-    if not isinstance(text, str) or not text or "://" in text or "\0" in text:
-        raise GeodpError('Name a local file to write, with output = "PATH".')
-    return Path(os.path.realpath(folder / os.path.expanduser(text)))
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise GeodpError('Name a file to write, with output = "PATH".')
+    place = _place(folder, text)
+    return output_path(place) if isinstance(place, Url) else Path(os.path.realpath(place))
+
+
+def _place(folder: Path, text: str) -> Location:
+    place = location(text)
+    return place if isinstance(place, Url) else folder / place
 
 
 def _cap(table: dict[str, Any], job: Job) -> Budget:

@@ -9,6 +9,8 @@ from geodp.domain.urls import is_url, without_logins
 from geodp.jobs.file import JobFile, Step, located
 from geodp.jobs.receipt import Receipt, digest, output_key
 from geodp.jobs.steps import check_step
+from geodp.location import Location, Url, location
+from geodp.upload import try_writing
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,9 @@ def _build_options(file: JobFile) -> dict[str, str]:
     return {name: digest(value) for name, value in given.items()}
 
 
-def _is_built(release: Path, options: dict[str, str], receipt: Receipt, overwrite: bool) -> bool:
+def _is_built(
+    release: Location, options: dict[str, str], receipt: Receipt, overwrite: bool
+) -> bool:
     if not release.exists():
         return False
     if release.is_dir():
@@ -84,12 +88,14 @@ def _is_built(release: Path, options: dict[str, str], receipt: Receipt, overwrit
 def _check_places(file: JobFile) -> None:
     """No output may replace, hold or be taken for anything else that the job reads or writes."""
     options = [file.options, *(step.options for step in file.steps)]
-    public = [value for table in options for value in table.values() if isinstance(value, Path)]
+    public = [value for table in options for value in table.values() if isinstance(value, Location)]
     inputs = [Path(os.path.realpath(text)) for text in file.inputs if "://" not in text]
     taken = [path.resolve() for path in (file.path, *public)] + inputs
+    taken += [location(text) for text in file.inputs if "://" in text]
     for output in (file.release, *(step.output for step in file.steps)):
         for other in taken:
-            matched = output != file.release and other in inputs and output.match(str(other))
+            is_input = other in inputs or isinstance(other, Url)
+            matched = is_input and output != file.release and Path(output).match(str(other))
             if matched or output.is_relative_to(other) or other.is_relative_to(output):
                 raise GeodpError(
                     f"{file.path.name}: the output {output} overlaps {other}, which the job also "
@@ -98,8 +104,11 @@ def _check_places(file: JobFile) -> None:
         taken.append(output)
 
 
-def _check_folder(output: Path) -> None:
+def _check_folder(output: Location) -> None:
     """Missing folders are made when the job runs, so look at the nearest that exists."""
+    if isinstance(output, Url):
+        try_writing(output)
+        return
     folder = next(parent for parent in output.parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise GeodpError(f"Cannot write {output}: {folder} is not a writable folder.")

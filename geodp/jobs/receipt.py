@@ -12,6 +12,8 @@ from typing import Any
 
 from geodp.atomic import atomic_output
 from geodp.domain.errors import GeodpError
+from geodp.domain.urls import canonical_url
+from geodp.location import Location, Url, local_copy
 
 
 @dataclass
@@ -32,7 +34,7 @@ class Receipt:
     outputs: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, release: Path) -> "Receipt":
+    def of(cls, release: Location) -> "Receipt":
         path = beside(release, "job")
         try:
             stored = json.loads(path.read_bytes())
@@ -45,17 +47,21 @@ class Receipt:
                 "and pass --overwrite to build again, which spends the budget again."
             ) from None
 
-    def save(self, release: Path) -> None:
+    def save(self, release: Location) -> None:
         with atomic_output(beside(release, "job"), overwrite=True) as draft:
             draft.write_text(json.dumps(asdict(self), indent=1))
 
 
-def beside(release: Path, ending: str) -> Path:
+def beside(release: Location, ending: str) -> Location:
     return release.with_name(f".{release.name}.{ending}")
 
 
-def output_key(release: Path, output: Path) -> str:
-    """Relative, so that a job's folders can move."""
+def output_key(release: Location, output: Location) -> str:
+    """Relative where both are local, so that a job's folders can move."""
+    if isinstance(output, Url):
+        return canonical_url(os.fspath(output))
+    if isinstance(release, Url):
+        return str(output)
     return os.path.relpath(output, release.parent)
 
 
@@ -65,9 +71,12 @@ def digest(value: Any) -> str:
 
 
 def _plain(value: Any) -> str:
-    if not isinstance(value, Path):
+    if not isinstance(value, Location):
         return str(value)
-    if value.is_dir():
-        return digest(sorted(value.iterdir()))
-    with value.open("rb") as file:
+    with local_copy(value) as path:
+        return digest(sorted(path.iterdir())) if path.is_dir() else _file_digest(path)
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -18,10 +18,12 @@ from geodp.accounting.store import Cap
 from geodp.api.release import Release, open_release
 from geodp.atomic import atomic_output
 from geodp.domain.errors import GeodpError
+from geodp.domain.urls import canonical_url
 from geodp.jobs.file import JobFile, Step, located, read_job
 from geodp.jobs.plan import Plan, check_outputs, make_plan, recipe
 from geodp.jobs.receipt import Receipt, beside, digest, output_key
 from geodp.jobs.steps import rehearse_step, write_step
+from geodp.location import Location, Url
 
 log = logging.getLogger("geodp")
 
@@ -40,9 +42,9 @@ class Outcome:
         The exports and queries that this run wrote. The others were up to date.
     """
 
-    release: Path
+    release: Location
     built: bool
-    written: list[Path]
+    written: list[Location]
 
 
 def run(
@@ -84,8 +86,10 @@ def run(
 
 
 @contextmanager
-def _locked(release: Path) -> Iterator[None]:
+def _locked(release: Location) -> Iterator[None]:
     """Let one run at a time work on a release. The system frees the lock of a killed run."""
+    if isinstance(release, Url):  # A store has no locks, so runs meet at their ledger.
+        release = Ledger().path.with_name(digest(canonical_url(os.fspath(release))))
     release.parent.mkdir(parents=True, exist_ok=True)
     path = str(beside(release, "lock"))
     try:
@@ -137,12 +141,13 @@ def _carry_out(file: JobFile, plan: Plan, receipt: Receipt) -> None:
 
 def _build(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
     from geodp.builder import build, build_warnings
+    from geodp.builder.rescue import rescuing
 
     _apply_cap(file, ledger := Ledger(), dry_run=False)
     log.info("Building %s with %s for %s.", file.release, file.job.budget, file.job.unit)
     release = build(file.inputs, file.job, ledger=ledger)
     # The receipt goes first, so that no crash leaves a release that the job would not recognise.
-    with atomic_output(file.release, overwrite=True) as draft:
+    with rescuing(release), atomic_output(file.release, overwrite=True) as draft:
         release.save(draft)
         receipt.options, receipt.release = plan.options, digest(draft)
         receipt.save(file.release)
@@ -156,7 +161,8 @@ def _write(file: JobFile, step: Step, release: Release, receipt: Receipt) -> Non
     key, made_from = output_key(file.release, step.output), recipe(step, receipt)
     receipt.outputs[key] = ""
     receipt.save(file.release)
-    step.output.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(step.output, Path):
+        step.output.parent.mkdir(parents=True, exist_ok=True)
     write_step(step, release)
     receipt.outputs[key] = made_from
     receipt.save(file.release)

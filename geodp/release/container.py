@@ -12,7 +12,6 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from numpy.typing import DTypeLike, NDArray
 from geodp.atomic import atomic_output
 from geodp.domain.errors import GeodpError
 from geodp.domain.limits import MAX_NODES
+from geodp.location import Location, location
 
 MAGIC = b"\x89GEODP\r\n"
 VERSION = 2
@@ -69,7 +69,8 @@ class Container:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path, self._content = os.fspath(path), _verified(Path(os.path.expanduser(path)))
+        self._path = location(path)
+        self._content = _verified(self._path)
         self.version: int = _START.unpack_from(self._content)[1]
         with self.checked():
             text = next(self._spans())
@@ -150,7 +151,7 @@ def _narrowest(values: NDArray[Any]) -> str:
     return next((name for name in _INTEGERS if peak <= np.iinfo(name).max), values.dtype.name)
 
 
-def _verified(path: Path) -> bytes:
+def _verified(path: Location) -> bytes:
     """The contents of a file whose magic, checksum and version are right."""
     try:
         with path.open("rb") as file:

@@ -14,12 +14,14 @@ from typing import Any
 from geodp.domain.crs import LONLAT, crs_name
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
-from geodp.sources.files import File, find_files
+from geodp.sources.files import File
 from geodp.sources.layout import Layout, choose_layout, named_columns
 from geodp.sources.naming import about
-from geodp.sources.opening import open_file, withholding
+from geodp.sources.opening import open_file
 from geodp.sources.rows import Columns, Part, Rows, Source
+from geodp.sources.search import find_files
 from geodp.sources.table import PIECE_ROWS, Batch, Piece, Selection, Table
+from geodp.sources.withholding import withholding
 
 _ROWS_WORTH_AN_OPENING = 4096
 """Opening a file takes as long as reading this many rows."""

@@ -1,4 +1,4 @@
-"""A file opened by its format, with whatever its library says about the rows withheld."""
+"""A file opened by its format."""
 
 import fnmatch
 import re
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +16,11 @@ from geodp.domain.job.reading import Reading
 from geodp.sources.files import File, is_hidden, without_notes
 from geodp.sources.formats.layers import choose_layer
 from geodp.sources.names import folded
-from geodp.sources.naming import real_name, unnamed, with_name
+from geodp.sources.naming import real_name, unnamed
 from geodp.sources.table import Batch, Piece, Selection, Table
 from geodp.sources.values.cells import from_numpy, spelled
 from geodp.sources.versioned import check_archive
-
-Item = TypeVar("Item")
+from geodp.sources.withholding import withholding
 
 _CODECS = {rb"\x1f\x8b\x08": "gzip", rb"BZh[1-9]1AY&SY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _SIGNATURES = {
@@ -30,33 +29,6 @@ _SIGNATURES = {
     rb"SQLite format 3\x00|fgb\x03": "gis",
     rb"\xd0\xcf\x11\xe0|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|ARROW1\x00|%PDF-|\x89PNG|II\*\x00": "other",
 }
-_REASONS: dict[type, str] = {
-    PermissionError: "Permission denied",
-    FileNotFoundError: "No such file or directory",
-}
-
-
-def withholding(name: str, produce: Callable[[], Iterator[Item]]) -> Iterator[Item]:
-    """Pass on what ``produce`` yields, but no library's error: those quote rows.
-
-    The error is raised outside the handler, so that it has no context to print or pickle.
-    """
-    try:
-        yield from produce()
-        return
-    except GeodpError as error:
-        refusal = type(error)(str(error), error.private_note)
-    except MemoryError:
-        refusal = GeodpError(f"Ran out of memory reading {name}. Check that it is not damaged.")
-    except Exception as error:
-        reason = _REASONS.get(type(error))
-        refusal = GeodpError(
-            f"{name} cannot be read: {reason}. Check the path and its permissions."
-            if reason
-            else f"{name} cannot be read ({type(error).__name__}): it is damaged, cut short, or "
-            "not in the format that its name says. Copy or export it again."
-        )
-    raise with_name(refusal, name)
 
 
 def open_file(file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:

@@ -108,7 +108,7 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(options, cause, cli):
         (["old.geodp"], "--overwrite"),
         (["no/a.geodp"], "folder"),
         (["map.pmtiles"], "Name it map.geodp"),
-        (["s3://bucket/a.geodp"], "local files only"),
+        (["http://127.0.0.1/a.geodp"], "one in a store"),
         (["a" * 300], "too long"),
         (["in.csv", "--overwrite"], "new"),
     ],

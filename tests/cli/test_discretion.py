@@ -18,7 +18,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 from geodp.accounting import Ledger
 from geodp.domain.errors import GeodpError
 from geodp.domain.urls import redacted
-from geodp.sources.files import find_files
+from geodp.sources.search import find_files
 
 COMMON = "-o out.geodp --overwrite --epsilon 1 --unit row --bounds 1 1 2 2 --depth 2"
 BUILD = [*COMMON.split(), "--mechanism", "identity"]

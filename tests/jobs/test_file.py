@@ -65,7 +65,7 @@ def test_a_parameter_stays_text(read, value):
         ("date = 2024-03-01", 'date = ""', "Pass date=VALUE"),
         ("date = 2024-03-01", "day = 1", "does not declare"),
         ('dataset = "$$${date}"', "[cap]\nepsilon = 2", "Name the data set to cap"),
-        ('dataset = "$$${date}"', "[[export]]\nhexagons = 8", r"export\]\] 1: Name a local file"),
+        ('dataset = "$$${date}"', "[[export]]\nhexagons = 8", r"export\]\] 1: Name a file"),
         (JOB, "", r"no \[build\]"),
     ],
 )

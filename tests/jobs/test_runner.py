@@ -200,7 +200,7 @@ def test_a_file_that_the_job_did_not_write_is_kept(job, folder):
         ('[[export]]\noutput = "a.png"\n[[export]]\noutput = "./a.png"', "overlaps"),
         ('[[query]]\noutput = "zones.geojson"\nregions = "zones.geojson"', "overlaps"),
         ('[[query]]\noutput = "a.csv"\nregions = "missing.gpkg"', "missing.gpkg"),
-        ('[[query]]\noutput = "a.csv"\nregions = 3', "path of a file"),
+        ('[[query]]\noutput = "a.csv"\nregions = 3', "path or URL of a file"),
         ('[[query]]\noutput = "a.doc"\nregions = "zones.geojson"', "gpkg"),
         ('[[query]]\noutput = "a.csv"\nboxes = "zones.geojson"', "west,south"),
         ('[[query]]\noutput = "a.csv"', "exactly one"),

@@ -3,7 +3,6 @@
 import html
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 from geodp.atomic import atomic_output, check_writable, output_path
 from geodp.domain.errors import GeodpError
 from geodp.evaluate.comparison.maps import Gallery
+from geodp.location import Location
 
 WARNING = (
     "NOT private: these results come from exact counts. Share them only if the data is public "
@@ -95,7 +95,7 @@ class Comparison:
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:48rem;border:0"></iframe>'
 
 
-def output_paths(path: str | os.PathLike[str], overwrite: bool) -> tuple[Path, Path]:
+def output_paths(path: str | os.PathLike[str], overwrite: bool) -> tuple[Location, Location]:
     """The report's and the table's paths, if both may be written."""
     page = output_path(path)
     if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
@@ -112,7 +112,7 @@ def output_paths(path: str | os.PathLike[str], overwrite: bool) -> tuple[Path, P
     return page, scores
 
 
-def _is_table(path: Path) -> bool:
+def _is_table(path: Location) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:

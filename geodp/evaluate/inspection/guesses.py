@@ -10,11 +10,11 @@ import pyarrow as pa
 from geodp.domain.arrays import Ints
 from geodp.domain.job.reading import Reading
 from geodp.sources.names import coordinate_pairs, words
-from geodp.sources.opening import withholding
 from geodp.sources.table import HEAD_ROWS, Selection, Table
 from geodp.sources.values.cells import spelled
 from geodp.sources.values.numbers import numbers
 from geodp.sources.values.points import points
+from geodp.sources.withholding import withholding
 
 _PEOPLE = (
     "user userid username uid person personid individual participant respondent customer client "

@@ -13,9 +13,9 @@ from geodp.domain.crs import LONLAT, transformer
 from geodp.evaluate.inspection.guesses import likeliest_id
 from geodp.evaluate.inspection.signs import coordinate_causes, other_causes, signs_of_misreading
 from geodp.sources.layout import Layout
-from geodp.sources.opening import withholding
 from geodp.sources.table import Batch, Selection, Table
 from geodp.sources.values.points import Points
+from geodp.sources.withholding import withholding
 from geodp.trusted.ids import canonical_ids, hash_key
 
 _EXAMPLES = 5

@@ -50,7 +50,7 @@ def write_layer(
         Kept where the format has room: see :func:`geodp.export.metadata.file_metadata`.
     """
     check_layer_format(path)
-    with safe_output(Path(path), overwrite) as draft:
+    with safe_output(path, overwrite) as draft:
         write_draft(frame, draft, metadata or {})
 
 

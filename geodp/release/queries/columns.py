@@ -1,6 +1,6 @@
 """Answers as columns beside the user's own."""
 
-from pathlib import Path
+import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from geodp.domain.arrays import Floats
 from geodp.domain.bounds import Bounds
 from geodp.domain.errors import GeodpError
+from geodp.location import local_copy, location
 
 if TYPE_CHECKING:
     import geopandas
@@ -26,7 +27,7 @@ def with_columns(frame: Any, answers: dict[str, Any]) -> Any:
 
 
 def answer_boxes(
-    release: "DensityMap | ZoneTable", path: Path, level: float
+    release: "DensityMap | ZoneTable", path: str | os.PathLike[str], level: float
 ) -> "geopandas.GeoDataFrame":
     """The rows of a CSV file of boxes, as a layer with their answers."""
     import geopandas
@@ -39,13 +40,17 @@ def answer_boxes(
     return geopandas.GeoDataFrame(table, geometry=outlines, crs=release.lattice.crs)
 
 
-def read_boxes(path: Path) -> tuple[Any, Floats]:
+def read_boxes(source: str | os.PathLike[str]) -> tuple[Any, Floats]:
     """A CSV file's columns as they were typed, and its boxes."""
     import pandas
 
     wanted = "It needs a header with west,south,east,north and a number in each on every row."
+    path = location(source)
     try:
-        table = pandas.read_csv(path, dtype=str, keep_default_na=False, index_col=False)
+        with local_copy(path) as copy:
+            table = pandas.read_csv(copy, dtype=str, keep_default_na=False, index_col=False)
+    except GeodpError:
+        raise
     except OSError as error:
         raise GeodpError(f"Cannot open {path}: {error.strerror}. Check the path.") from None
     except ValueError:

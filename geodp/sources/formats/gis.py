@@ -2,13 +2,11 @@
 
 import io
 import os
-import posixpath
 import struct
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -117,7 +115,7 @@ def _id_digits(
     position = list(about["fields"]).index(name)
     if about["dtypes"][position] != "float64":
         return None
-    return NumberField(stack.enter_context(_beside(file, ".dbf").open()), position)
+    return NumberField(stack.enter_context(file.beside(".dbf").open()), position)
 
 
 def _configure_gdal() -> None:
@@ -140,21 +138,15 @@ def _source(file: File) -> str | bytes:
     with zipfile.ZipFile(packed, "w") as archive:
         for suffix in _SHAPEFILE:
             with suppress(FileNotFoundError, KeyError):
-                archive.writestr(f"layer{suffix}", _beside(file, suffix).head(None))
+                archive.writestr(f"layer{suffix}", file.beside(suffix).head(None))
     return packed.getvalue()
-
-
-def _beside(file: File, suffix: str) -> File:
-    stem, own = posixpath.splitext(file.member or file.path)
-    name = stem + (suffix.upper() if own.isupper() else suffix)
-    return replace(file, member=name) if file.member else replace(file, path=name)
 
 
 def _check_shapefile(file: File) -> None:
     """Refuse a Shapefile that is cut short, of which GDAL would silently read the start."""
     for suffix in (".shp", ".shx", ".dbf"):
         try:
-            is_whole = _is_whole(_beside(file, suffix))
+            is_whole = _is_whole(file.beside(suffix))
         except (FileNotFoundError, KeyError):
             is_whole = suffix == ".dbf"  # Geometries can be read without their attributes.
         if not is_whole:
