@@ -16,7 +16,8 @@ from geodp.release import file
 from geodp.release.answer import Answer
 from geodp.release.container import Container
 from geodp.release.density_map import DensityMap
-from geodp.release.queries.columns import with_columns
+from geodp.release.queries.answering import is_geometry
+from geodp.release.queries.columns import box_layer, with_columns
 
 if TYPE_CHECKING:
     import geopandas
@@ -161,13 +162,15 @@ class Release:
         return circles(self.lattice.crs, x, y, metres)
 
     def query(self, layer: Any, level: float = 0.95) -> "geopandas.GeoDataFrame":
-        """A copy of a polygon layer or file, with a column for each field of :meth:`answer`.
+        """A layer of some polygons or boxes, with a column for each field of :meth:`answer`.
 
         With a value, it also gains those of the ``sum`` and the ``mean``, as in :meth:`table`. A
         column that already has one of those names is kept as ``count_1`` and so on.
         """
         from geodp.geometry.layers import read_layer
 
+        if not is_geometry(layer):
+            return box_layer(self.content, layer, level)
         frame = read_layer(layer)
         return with_columns(frame, self.content.figures(frame, level))
 

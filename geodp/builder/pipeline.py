@@ -8,6 +8,7 @@ from geodp.api.release import Release
 from geodp.builder.bound_selection import ChosenLimit, choose_limit
 from geodp.builder.first_look import first_look
 from geodp.builder.manifest import manifest_of
+from geodp.builder.map_values import reserve_for_values, with_values
 from geodp.builder.private_bounds import WORLD, find_bounds
 from geodp.builder.public import PublicInputs
 from geodp.domain.answers import Answers
@@ -18,7 +19,6 @@ from geodp.domain.bounds import Bounds
 from geodp.domain.contribution import ContributionBound
 from geodp.domain.job import Job
 from geodp.domain.limits import DEFAULT_CELLS, MAX_CELLS
-from geodp.domain.measure import Measure
 from geodp.inference.estimators import estimate, estimate_profiles
 from geodp.mechanisms import as_mechanism
 from geodp.mechanisms.base import Hints, Mechanism
@@ -95,7 +95,7 @@ class _Build:
         given = job.protection.max_points
         expected = None if given is None else ContributionBound(given)
         axes = Axes(lattice, self.slices)
-        curator.read(axes, Measure(), self.public.mask, expected)
+        curator.read(axes, job.measuring.measure, self.public.mask, expected)
         look = first_look(curator, job.unit)
         limit, total = ChosenLimit(), None
         if job.unit.kind == "person":
@@ -103,6 +103,7 @@ class _Build:
         else:
             total = Answers(ROOT, *look.kept)
         bound = ContributionBound(limit.max_points)
+        values = reserve_for_values(curator, limit.max_points) if job.measuring.value else None
         if hints.slices == axes.slice_count:
             queryables = iter([curator.map("map", curator.remaining, bound, total)])
         else:
@@ -112,7 +113,8 @@ class _Build:
         manifest = manifest_of(job, axes, curator, look, limit.max_points, self.public.names)
         profiles = estimate_profiles(measured[0], trees[0])
         release = DensityMap(manifest, trees, measured, self.public.mask, profiles)
-        return limit.applied(release, job.protection.kept_only)
+        release = limit.applied(release, job.protection.kept_only)
+        return with_values(release, values) if values else release
 
     def _lattice(self, bounds: Bounds, crs: str) -> Lattice:
         return Lattice.covering(bounds, crs, self.job.area.depth, self.job.area.resolution or 1.0)

@@ -5,7 +5,7 @@ the south.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -177,6 +177,9 @@ class NoisyTable:
     variance: float
     gaussian: bool
     total: tuple[float, float] | None = None
+
+    def of_slices(self, chosen: Sequence[int]) -> "NoisyTable":
+        return replace(self, parts=self.parts[:, chosen], total=None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT, middle_meridian, transformer
@@ -62,3 +63,12 @@ def in_own_crs(lattice: Lattice, shapes: Polygons) -> Polygons:
     shapes[crossing] = shapely.buffer(shapes[crossing] & window, 0)
     bent = shapely.segmentize(shapes, min(_STRAIGHT_DEGREES, (reach.north - reach.south) / 16))
     return shapely.transform(bent, transformer(LONLAT, lattice.crs).transform, interleaved=False)
+
+
+def in_space(crs: str, points: Floats) -> Floats:
+    """Points on a spherical Earth, in kilometres from its centre, for telling what is near."""
+    lon, lat = np.radians(
+        points.T if crs == LONLAT else transformer(crs, LONLAT).transform(*points.T)
+    )
+    with np.errstate(invalid="ignore"):
+        return 6371 * np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]

@@ -21,12 +21,14 @@ from geodp.release.queries.answering import Answerer
 from geodp.release.queries.raster import raster
 from geodp.release.slice_sums import summable
 from geodp.release.stored_measurements import of_slices
+from geodp.release.table_estimate import ValueCells, values_of_slices
 from geodp.release.tree import Tree
 
 if TYPE_CHECKING:
     import geopandas
 
     from geodp.geometry.mask import Mask
+    from geodp.release.map_values import ValueAnswerer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +42,8 @@ class DensityMap:
     ----------
     estimates
         A tree for each slice. With ``profiles``, one tree of all the slices that were built.
+    values
+        If a value is summed: its tables, whose slices follow one another.
     """
 
     manifest: Manifest
@@ -47,6 +51,7 @@ class DensityMap:
     measurements: Sequence[Measurements] = ()
     mask: "Mask | None" = None
     profiles: Profiles | None = None
+    values: Sequence[ValueCells] = ()
 
     @cached_property
     def trees(self) -> tuple[Tree, ...]:
@@ -94,11 +99,12 @@ class DensityMap:
         if len(chosen) == len(self.slices):
             return self
         manifest = replace(self.manifest, slices=tuple(self.slices[i] for i in chosen))
+        selected = replace(self, manifest=manifest, values=values_of_slices(self.values, chosen))
         if self.profiles:  # Its measurements are of all the slices together.
             profiles = self.profiles.select(chosen)
-            return replace(self, manifest=manifest, measurements=(), profiles=profiles)
+            return replace(selected, measurements=(), profiles=profiles)
         trees, measured = [self.estimates[i] for i in chosen], of_slices(self.measurements, chosen)
-        return replace(self, manifest=manifest, estimates=trees, measurements=measured)
+        return replace(selected, estimates=trees, measurements=measured)
 
     def with_mask(self, mask: "Mask | None") -> "DensityMap":
         """The same map, with a record of the region and exclusions that shaped it."""
@@ -133,7 +139,17 @@ class DensityMap:
 
     def figures(self, regions: Any, level: float = 0.95) -> dict[str, Any]:
         """Every column that a query adds to its regions."""
-        return {k: np.atleast_1d(v) for k, v in self.answer(regions, level)._asdict().items()}
+        figures = {k: np.atleast_1d(v) for k, v in self.answer(regions, level)._asdict().items()}
+        if not self.values:
+            return figures
+        counts = figures["count"], figures["low"], figures["high"]
+        return figures | self._value_answerer.figures(regions, counts, level)
+
+    @cached_property
+    def _value_answerer(self) -> "ValueAnswerer":
+        from geodp.release.map_values import ValueAnswerer
+
+        return ValueAnswerer(self.values, self.manifest, self.count)
 
     def raster(self, x_edges: Any, y_edges: Any) -> Floats:
         """The counts between ascending edges in the release's CRS. Row 0 is in the south."""
@@ -173,4 +189,11 @@ class DensityMap:
 
     @property
     def _fields(self) -> file.Contents:
-        return self.manifest, self.estimates, self.measurements, self.mask, self.profiles
+        return (
+            self.manifest,
+            self.estimates,
+            self.measurements,
+            self.mask,
+            self.profiles,
+            self.values,
+        )

@@ -12,16 +12,25 @@ from geodp.domain.measurements import Measurements
 from geodp.release import container
 from geodp.release.profiles import Profiles
 from geodp.release.soundness import check_manifest, check_sizes, check_tree
+from geodp.release.stored_entries import read_values, value_arrays
 from geodp.release.stored_mask import mask_arrays, read_mask
 from geodp.release.stored_measurements import StoredMeasurements, describe
 from geodp.release.stored_profiles import profile_arrays, read_profiles
 from geodp.release.stored_trees import named_reader, read_tree, read_version_1, tree_arrays
+from geodp.release.table_estimate import ValueCells
 from geodp.release.tree import Tree
 
 if TYPE_CHECKING:
     from geodp.geometry.mask import Mask
 
-Contents = tuple[Manifest, Sequence[Tree], Sequence[Measurements], "Mask | None", Profiles | None]
+Contents = tuple[
+    Manifest,
+    Sequence[Tree],
+    Sequence[Measurements],
+    "Mask | None",
+    Profiles | None,
+    Sequence[ValueCells],
+]
 
 
 def write(
@@ -31,20 +40,27 @@ def write(
     measurements: Sequence[Measurements],
     mask: "Mask | None",
     profiles: Profiles | None,
+    values: Sequence[ValueCells],
     overwrite: bool,
 ) -> None:
     polygons, arrays = mask_arrays(mask)
     described, shares = profile_arrays(profiles)
-    arrays |= shares | {
-        f"trees/{number}/{name}": array
-        for number, tree in enumerate(trees)
-        for name, array in tree_arrays(tree).items()
-    }
+    cells, entries = value_arrays(values)
+    arrays |= (
+        shares
+        | entries
+        | {
+            f"trees/{number}/{name}": array
+            for number, tree in enumerate(trees)
+            for name, array in tree_arrays(tree).items()
+        }
+    )
     header = {
         "manifest": manifest.to_json(),
         "nodes": [len(tree.rects) for tree in trees],
         "mask": polygons,
         "profiles": described,
+        "values": cells,
         "measurements": [
             describe(measured, f"measurements/{number}", trees[0 if profiles else number], arrays)
             for number, measured in enumerate(measurements)
@@ -76,4 +92,5 @@ def read(stored: container.Container) -> Contents:
         mask = read_mask(stored, manifest.lattice.geographic)
         profiles = read_profiles(stored, len(manifest.slices), sizes[0])
         beside = trees * len(stored.header["measurements"]) if pooled else trees
-        return manifest, trees, StoredMeasurements.of(stored, beside), mask, profiles
+        measured = StoredMeasurements.of(stored, beside)
+        return manifest, trees, measured, mask, profiles, read_values(stored, manifest)

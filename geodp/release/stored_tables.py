@@ -12,7 +12,7 @@ from geodp.domain.manifest import Manifest
 from geodp.domain.measurements import NoisyTable
 from geodp.geometry.zones.listing import Zones
 from geodp.release import container
-from geodp.release.soundness import conforms
+from geodp.release.stored_entries import entry_arrays, read_entries
 from geodp.release.table_estimate import TableEstimate
 
 
@@ -29,8 +29,8 @@ def write_table(
     counted = zones.shapes.copy()
     counted[shapely.equals_identical(given, counted)] = None
     outlines = {"given": shapely.to_wkb(given), "counted": shapely.to_wkb(counted)}
-    arrays = {f"table/{k}": v for k, v in vars(estimates).items() if v is not None} | {
-        "table/parts": measured.parts,
+    noise, arrays = entry_arrays("table", estimates, measured)
+    arrays |= {
         "zones/covered": zones.covered,
         "zones/attributes": _serialised(_attributes(layer.drop(columns=layer.geometry.name))),
         "zones/outlines": _serialised(pa.table(outlines)),
@@ -38,7 +38,7 @@ def write_table(
     header = {
         "manifest": manifest.to_json(),
         "zones": {"id": zones.id_column, "crs": crs_name(layer.crs)},
-        "table": {name: value for name, value in vars(measured).items() if name != "parts"},
+        "table": noise,
     }
     container.write(path, header, arrays, overwrite)
 
@@ -48,24 +48,10 @@ def read_table(
 ) -> tuple[Zones, TableEstimate, NoisyTable]:
     """Unpack and check all three."""
     with stored.checked():
-        return _read_zones(stored, manifest.zones), *_read_entries(stored, manifest)
-
-
-def _read_entries(
-    stored: container.Container, manifest: Manifest
-) -> tuple[TableEstimate, NoisyTable]:
-    valued = manifest.value_range is not None
-    shape = (len(manifest.slices) or 1, *[manifest.zones] * (1 + manifest.flows))
-    names = ["counts", *["positions"] * valued]
-    estimates = TableEstimate(*(stored.array(f"table/{n}", np.float64, shape) for n in names))
-    parts = stored.array("table/parts", np.int64, (1 + valued, *shape))
-    measured = NoisyTable(parts, **stored.header["table"])
-    scalars = (measured.step, measured.scale, measured.variance, *(measured.total or ()))
-    if not (all(conforms(each, float) for each in scalars) and min(scalars[:3]) > 0):
-        raise ValueError("malformed measurements")
-    if not estimates.is_well_formed():
-        raise ValueError("malformed estimates")
-    return estimates, measured
+        shape = (len(manifest.slices) or 1, *[manifest.zones] * (1 + manifest.flows))
+        valued = manifest.value_range is not None
+        entries = read_entries(stored, "table", stored.header["table"], shape, valued)
+        return _read_zones(stored, manifest.zones), *entries
 
 
 def _read_zones(stored: container.Container, size: int) -> Zones:

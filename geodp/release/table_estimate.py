@@ -5,16 +5,20 @@ alone, so they hold for any entry or sum, however it was chosen and however odd 
 stretched to take in its estimate.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from geodp.domain.arrays import Floats
+from geodp.domain.arrays import Floats, Ints
 from geodp.domain.manifest import Manifest
+from geodp.domain.measurements import NoisyTable
 from geodp.release.intervals import quantile, rescaling_variance
 
 Range = tuple[Floats, Floats]
+
+FEWEST_FOR_A_MEAN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +34,38 @@ class TableEstimate:
     counts: Floats
     positions: Floats | None = None
 
+    def of_slices(self, chosen: Sequence[int]) -> "TableEstimate":
+        positions = None if self.positions is None else self.positions[chosen]
+        return TableEstimate(self.counts[chosen], positions)
+
     def is_well_formed(self) -> bool:
         arrays = [array for array in vars(self).values() if array is not None]
         return all(array.shape == self.counts.shape and array.min() >= 0 for array in arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class ValueCells:
+    """Rectangles that tile the lattice, and a table by slice and rectangle."""
+
+    rects: Ints
+    estimates: TableEstimate
+    measured: NoisyTable
+
+    def of_slices(self, chosen: Sequence[int]) -> "ValueCells":
+        return ValueCells(
+            self.rects, self.estimates.of_slices(chosen), self.measured.of_slices(chosen)
+        )
+
+
+def values_of_slices(tables: Sequence[ValueCells], chosen: Sequence[int]) -> tuple[ValueCells, ...]:
+    """Some slices of tables whose slices follow one another, as in a combined release."""
+    found, start = [], 0
+    for table in tables:
+        stop = start + len(table.estimates.counts)
+        if own := [at - start for at in chosen if start <= at < stop]:
+            found.append(table.of_slices(own))
+        start = stop
+    return tuple(found)
 
 
 class Sums(NamedTuple):
@@ -55,14 +88,15 @@ class Sums(NamedTuple):
             margin = np.maximum(np.ceil(margin - 0.5), steps) + 1e-6
         return self.parts.sum(axis=0) - margin, self.parts.sum(axis=0) + margin
 
-    def position_range(self, level: float, kept_share: float) -> Range:
+    def position_range(self, level: float, manifest: Manifest) -> Range:
         """The positions m of the mean that the parts allow (Fieller's method).
 
         At the true m, (1 - m) high - m low is noise alone. Where some rows were dropped, it also
         has the error of a sample.
         """
         rows, high = self.parts.sum(axis=0), self.parts[1]
-        sampling, known = np.maximum(rows, 0) * (1 - kept_share), rows > 0
+        dropped = 1 - (manifest.kept_share or 1) if manifest.rescaled else 0
+        sampling, known = np.maximum(rows, 0) * dropped, rows > 0
         ends = np.zeros_like(rows), np.ones_like(rows)
         for _ in range(3):  # Each round bounds the variance over the positions that are left.
             extreme = np.maximum(abs(ends[0] - 0.5), abs(ends[1] - 0.5))

@@ -20,7 +20,7 @@ from geodp.release.queries.answering import is_geometry
 from geodp.release.queries.columns import with_columns
 from geodp.release.queries.shapes import as_polygons, is_one_region
 from geodp.release.stored_tables import write_table
-from geodp.release.table_estimate import Sums, TableEstimate, scaled_up
+from geodp.release.table_estimate import FEWEST_FOR_A_MEAN, Sums, TableEstimate, scaled_up
 
 if TYPE_CHECKING:
     import geopandas
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 Figures = dict[str, Floats]
 """``count``, ``low`` and ``high`` and, with a value, those of its ``sum`` and its ``mean``."""
 
-_FEWEST_FOR_A_MEAN = 0.5
 _WHOLE = 1 - 1e-4  # The rest of a region is slivers between redrawn borders.
 
 
@@ -69,12 +68,11 @@ class ZoneTable:
     def select(self, wanted: Collection[str]) -> "ZoneTable":
         """The table of the slices with exactly these labels."""
         chosen = [position for position, label in enumerate(self.slices) if label in wanted]
-        estimates: Any = {k: v if v is None else v[chosen] for k, v in vars(self.estimates).items()}
         return ZoneTable(
             replace(self.manifest, slices=tuple(self.slices[i] for i in chosen)),
             self.zones,
-            TableEstimate(**estimates),
-            replace(self.measurements, parts=self.measurements.parts[:, chosen], total=None),
+            self.estimates.of_slices(chosen),
+            self.measurements.of_slices(chosen),
         )
 
     def table(self, level: float = 0.95) -> "pandas.DataFrame":
@@ -189,9 +187,9 @@ class ZoneTable:
         low = np.maximum(low, np.minimum(least * figures["low"], least * figures["high"]))
         high = np.minimum(high, np.maximum(most * figures["low"], most * figures["high"]))
         figures |= {"sum": total, "sum_low": low, "sum_high": high}
-        ends = sums.position_range(level, manifest.kept_share or 1 if manifest.rescaled else 1)
+        ends = sums.position_range(level, manifest)
         return figures | {
-            "mean": np.where(count >= _FEWEST_FOR_A_MEAN, mean, np.nan),
+            "mean": np.where(count >= FEWEST_FOR_A_MEAN, mean, np.nan),
             "mean_low": least + (most - least) * np.minimum(ends[0], position),
             "mean_high": least + (most - least) * np.maximum(ends[1], position),
         }

@@ -9,6 +9,7 @@ from statistics import NormalDist
 from geodp.domain.arrays import Ints
 from geodp.domain.budget import WHOLE
 from geodp.domain.errors import GeodpError
+from geodp.domain.measurements import NoisyTable
 from geodp.trusted.noise import Noise
 
 _ABOVE_ROOT_HALF_PI = Fraction(12534, 10_000)
@@ -65,6 +66,13 @@ class Calibration:
         else:
             variance = sum((2 * k + 1) * math.erfc((k + 0.5) / scale / 2**0.5) for k in range(9))
         return max(variance, _LEAST_VARIANCE)
+
+    def described(
+        self, noisy: Ints, step: float, share: int, sensitivity: Fraction | int
+    ) -> NoisyTable:
+        """Noisy entries in units of ``step`` rows, with the size of their noise in rows."""
+        scale, variance = self.scale(share, sensitivity), self.variance(share, sensitivity)
+        return NoisyTable(noisy, step, float(scale) * step, variance * step**2, self.gaussian)
 
     def margin(self, share: int, probability: float, sensitivity: int = 1) -> float:
         """A value that the noise on a count exceeds with at most this probability."""

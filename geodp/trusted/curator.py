@@ -151,9 +151,7 @@ class Curator:
         sensitivity = table.sensitivity(self.calibration.gaussian) * weight
         exact, step = table.entries(), 1 / (table.row_weight * weight)
         noisy = self._measured(stage, share, exact.ravel(), sensitivity).reshape(exact.shape)
-        scale = float(self.calibration.scale(share, sensitivity)) * step
-        variance = self.calibration.variance(share, sensitivity) * step**2
-        return NoisyTable(noisy, step, scale, variance, self.calibration.gaussian)
+        return self.calibration.described(noisy, step, share, sensitivity)
 
     def map(
         self, stage: str, share: int, bound: ContributionBound, total: Answers | None = None

@@ -10,6 +10,7 @@ from geodp.domain.answers import Answers
 from geodp.domain.arrays import Bools, Floats, Ints, Rects
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.budget import WHOLE
+from geodp.domain.measurements import NoisyTable
 from geodp.geometry.partition import Partition, Pieces
 from geodp.trusted.calibration import Calibration
 from geodp.trusted.meter import Meter
@@ -107,13 +108,15 @@ class MapQueryable:
         """
         return self._measured(cells, shares, _grouped(self._exact.count_by_slice, groups))
 
-    def measure_values(self, cells: ArrayLike, shares: ArrayLike, groups: ArrayLike) -> Answers:
+    def measure_values(self, cells: ArrayLike, share: int, groups: ArrayLike) -> NoisyTable:
         """Like ``measure_slices``, for the low and high parts of a summed value.
 
-        The counts have shape (cells, 2, groups), and a whole row's two parts add up to ``ONE``.
+        A whole row's two parts add up to ``ONE``, so together they move as far as a count does.
         """
         parts = _grouped(lambda rects: self._exact.parts_by_slice(rects).swapaxes(0, 1), groups)
-        return self._measured(cells, shares, parts, ONE // self.row_weight)
+        weight = ONE // self.row_weight
+        noisy = self._measured(cells, share, parts, weight).counts.transpose(1, 2, 0)
+        return self._calibration.described(noisy, 1 / ONE, share, weight)
 
     def noisy_total(self) -> float:
         """A noisy number of points, at least 1, for sizing. Ask before the first split.

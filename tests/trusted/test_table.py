@@ -146,7 +146,7 @@ def test_a_map_answers_pooled_by_slice_and_by_value(trips, depth, curator_of, rn
         )
         cells = queryable.split([0], 2, 2).cells
         counts = queryable.measure_slices(cells, WHOLE // 2, [1, 0, 1]).counts
-        parts = queryable.measure_values(cells, WHOLE // 2, [0, 0, 0]).counts[..., 0]
+        parts = queryable.measure_values(cells, WHOLE // 2, [0, 0, 0]).parts[:, 0].T
     rects = queryable.rects[cells]
     assert counts[:, 0].tolist() == brute_force(rects, x, y, trips.kind == 1)
     assert counts[:, 1].tolist() == brute_force(rects, x, y, trips.kind != 1)

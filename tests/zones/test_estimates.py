@@ -1,5 +1,7 @@
 """The table estimator on synthetic tables whose truth is known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -96,7 +98,7 @@ def test_intervals_of_counts_hold_by_the_exact_law(level, epsilon, entries):
 def test_intervals_of_means_and_sums_hold(rng, rows, mean):
     parts = np.array([[1 - mean], [mean]]) * rows + rng.laplace(0, 2, (2, 20_000))
     sums = Sums(parts, np.full(20_000, 8.0))
-    low, high = sums.position_range(0.95, kept_share=1)
+    low, high = sums.position_range(0.95, SimpleNamespace(rescaled=False))
     assert np.mean((low <= mean) & (mean <= high)) > 0.94
     low, high = sums.value_range((-10, 30), 0.95)
     total = rows * (40 * mean - 10)

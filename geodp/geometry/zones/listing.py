@@ -9,7 +9,7 @@ import shapely
 
 from geodp.domain.arrays import Bools, Floats, Ints
 from geodp.domain.axes.lattice import Lattice
-from geodp.domain.crs import LONLAT, transformer
+from geodp.geometry.extents import in_space
 from geodp.geometry.regions import Polygons, folded
 
 if TYPE_CHECKING:
@@ -68,8 +68,7 @@ class Zones:
         centres = np.full((len(self), 2), np.nan)
         points, zones = shapely.get_coordinates(shapely.centroid(self.shapes), return_index=True)
         centres[zones] = points
-        lon, lat = np.radians(transformer(lattice.crs, LONLAT).transform(*centres.T))
-        return 6371 * np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
+        return in_space(lattice.crs, centres)
 
     def overlaps(self, regions: Polygons, geographic: bool) -> Overlaps:
         """Compare the zones with valid polygons in the release's CRS."""

@@ -9,6 +9,7 @@ from geodp.domain.arrays import Floats
 from geodp.domain.bounds import Bounds
 from geodp.domain.errors import GeodpError
 from geodp.location import local_copy, location
+from geodp.release.queries.boxes import as_boxes
 
 if TYPE_CHECKING:
     import geopandas
@@ -30,10 +31,20 @@ def answer_boxes(
     release: "DensityMap | ZoneTable", path: str | os.PathLike[str], level: float
 ) -> "geopandas.GeoDataFrame":
     """The rows of a CSV file of boxes, as a layer with their answers."""
+    table, boxes = read_boxes(path)
+    return box_layer(release, boxes, level, table)
+
+
+def box_layer(
+    release: "DensityMap | ZoneTable", boxes: Any, level: float, table: Any = None
+) -> "geopandas.GeoDataFrame":
+    """Boxes as a layer with their answers, after the columns of ``table`` or their own sides."""
     import geopandas
+    import pandas
     import shapely
 
-    table, boxes = read_boxes(path)
+    boxes = as_boxes(boxes).reshape(-1, 4)
+    table = pandas.DataFrame(boxes, columns=Bounds._fields) if table is None else table
     table = with_columns(table, release.figures(boxes, level))
     west, south, east, north = boxes.T
     outlines = shapely.box(west, south, east + 360 * (east < west), north)
