@@ -15,7 +15,7 @@ from geodp.api.release import Release, open_release
 from geodp.domain.errors import GeodpError
 from geodp.domain.limits import MAX_SLICES
 from geodp.domain.manifest import Part
-from geodp.release.combined_manifest import combined_manifest
+from geodp.release.combined_manifest import combined_manifest, stored_order
 from geodp.release.container import Arrays
 from geodp.release.density_map import DensityMap
 from geodp.release.stored_measurements import describe
@@ -29,9 +29,9 @@ Source = Release | str | os.PathLike[str]
 def combine(releases: Iterable[Source] | Mapping[str, Source]) -> Release:
     """One release from several of the same place, such as a month's days. It costs no privacy.
 
-    The map is estimated afresh from all their measurements, so it is more accurate than the sum of
-    their answers. Its manifest states what the releases cost together: disjoint periods do not add
-    up for a row or a person-day, and all other budgets do.
+    The map or table is estimated afresh from all their measurements, so it is more accurate than
+    the sum of their answers. Its manifest states what the releases cost together: disjoint periods
+    do not add up for a row or a person-day, and all other budgets do.
 
     Parameters
     ----------
@@ -50,17 +50,24 @@ def combine(releases: Iterable[Source] | Mapping[str, Source]) -> Release:
     (('cabs', 'bikes'), 2.0)
     """
     from geodp.inference.combining import combined_map
+    from geodp.inference.tables.combining import combined_table, combined_values
 
     names, sources = _named(releases)
-    maps = [_opened(name, source) for name, source in zip(names, sources, strict=True)]
-    for name, own in zip(names, maps, strict=True):
-        if not _same_mask(own, maps[0]):
+    contents = [_opened(name, source) for name, source in zip(names, sources, strict=True)]
+    manifests = [own.manifest for own in contents]
+    manifest = combined_manifest(names, manifests, [*map(_parts, contents)])
+    for name, own in zip(names, contents, strict=True):
+        if option := _other_places(own, contents[0]):
             raise GeodpError(
-                f"Releases {names[0]} and {name} differ in --region or --exclude, so their counts "
-                "are of different places. Build them with the same polygons."
+                f"Releases {names[0]} and {name} differ in {option}, so their counts are of "
+                "different places. Build them with the same polygons."
             )
-    manifest = combined_manifest(names, [own.manifest for own in maps], [*map(_parts, maps)])
-    combined = combined_map(manifest, maps)
+    labels = stored_order(manifest, manifests)
+    if manifest.zones:
+        return Release(combined_table(manifest, contents, labels))
+    combined = combined_map(manifest, contents)
+    if values := [table for own in contents for table in own.values]:
+        combined = replace(combined, values=combined_values(manifest, values, labels))
     if combined.manifest.public_inputs != manifest.public_inputs:
         log.warning("Warning: releases do not hold their prior, so the new estimate has none.")
     return Release(combined)
@@ -85,12 +92,11 @@ def _named(releases: Any) -> tuple[list[str], list[Source]]:
     return [path.with_suffix("").as_posix() for path in paths], sources
 
 
-def _opened(name: str, source: Source) -> DensityMap:
+def _opened(name: str, source: Source) -> Any:
     content = (source if isinstance(source, Release) else open_release(source)).content
-    if not isinstance(content, DensityMap):
-        raise GeodpError(f"Release {name} is a table on zones. Combine maps only.")
+    pooled = isinstance(content, DensityMap) and content.profiles
     parted = sum(len(part.slices) for part in content.manifest.parts)
-    if parted > len(content.slices) or (content.profiles and not content.measurements):
+    if parted > len(content.slices) or (pooled and not content.measurements):
         raise GeodpError(
             f"Release {name} is a selection of slices. Combine whole releases, and select after."
         )
@@ -99,7 +105,16 @@ def _opened(name: str, source: Source) -> DensityMap:
             f"Release {name} is of format 1, which holds no measurements to estimate from. Only "
             "releases built by this version of geodp can be combined."
         )
-    return replace(content, measurements=list(content.measurements))
+    if isinstance(content, DensityMap):
+        return replace(content, measurements=list(content.measurements))
+    return content
+
+
+def _other_places(one: Any, other: Any) -> str | None:
+    """The options in which two maps, or two tables, cover different places."""
+    if isinstance(one, DensityMap):
+        return None if _same_mask(one, other) else "--region or --exclude"
+    return None if one.zones.same_as(other.zones) else "--zones, --region or --exclude"
 
 
 def _same_mask(one: DensityMap, other: DensityMap) -> bool:
@@ -110,17 +125,19 @@ def _same_mask(one: DensityMap, other: DensityMap) -> bool:
     return all(a is b or (a is not None and b is not None and a.equals(b)) for a, b in pairs)
 
 
-def _parts(content: DensityMap) -> tuple[Part, ...]:
+def _parts(content: Any) -> tuple[Part, ...]:
     """The builds that a release is made of, under its own labels."""
     manifest, digest = content.manifest, hashlib.sha256()
     if manifest.parts:
         return manifest.parts
     arrays: Arrays = {}
-    for number, measured in enumerate(content.measurements):
+    if manifest.zones:
+        arrays["parts"] = content.measurements.parts
+    for number, measured in enumerate(() if manifest.zones else content.measurements):
         digest.update(repr(describe(measured, str(number), content.estimates[0], arrays)).encode())
     for array in arrays.values():
         digest.update(np.ascontiguousarray(array, float).data)
-    scale = 1 / manifest.kept_share if manifest.rescaled and manifest.kept_share else 1.0
+    scale = manifest.scale_up
     return (
         Part(manifest.slices, manifest.budget, manifest.stages, scale, digest.hexdigest()[:32]),
     )

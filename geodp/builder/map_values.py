@@ -31,9 +31,8 @@ def with_values(release: DensityMap, queryable: MapQueryable) -> DensityMap:
 
     manifest, slices = release.manifest, len(release.slices) or 1
     scale = float(queryable.calibration.scale(WHOLE)) / queryable.row_weight
-    kept = manifest.kept_share if manifest.rescaled and manifest.kept_share else 1
     # Noise adds up over the slices of a cell, and each of them needs rows of its own.
-    fewest = max(_FEWEST_TO_SPLIT * scale * slices**0.75 / kept, 1.5)
+    fewest = max(_FEWEST_TO_SPLIT * scale * slices**0.75 * manifest.scale_up, 1.5)
     _split(queryable, release, fewest, min(_MOST_CELLS, _MOST_ENTRIES // slices))
     cells = np.flatnonzero(queryable.is_leaf)
     measured = queryable.measure_values(cells, WHOLE, np.arange(slices))

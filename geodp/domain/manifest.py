@@ -115,6 +115,11 @@ class Manifest:
     within: float | None = None
     version: str = __version__
 
+    @property
+    def scale_up(self) -> float:
+        """The factor by which kept rows were multiplied."""
+        return 1 / self.kept_share if self.rescaled and self.kept_share else 1.0
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"slice_axis": self.slice_axis and self.slice_axis.to_json()}
 

@@ -11,6 +11,7 @@ from geodp.inference.estimators import estimate
 from geodp.inference.least_squares import least_squares
 from geodp.inference.slices.pooling import Piece, Pooling
 from geodp.inference.slices.shares import profiles_of
+from geodp.release.combined_manifest import stored_order
 from geodp.release.density_map import DensityMap
 from geodp.release.tree import Tree
 
@@ -73,7 +74,7 @@ def _side_by_side(
     """
     scales = {label: part.scale for part in manifest.parts for label in part.slices}
     stored = [tree for own in maps for tree in own.estimates]
-    labels = _stored_order(manifest, maps)
+    labels = stored_order(manifest, [own.manifest for own in maps])
     slices = dict(zip(labels, zip(stored, measured, strict=True), strict=True))
     trees = []
     for label in manifest.slices:
@@ -87,17 +88,6 @@ def _side_by_side(
         raise GeodpError("Together these releases have too many cells. Combine fewer of them.")
     ordered = [slices[label][1] for label in manifest.slices]
     return DensityMap(manifest, trees, ordered, maps[0].mask)
-
-
-def _stored_order(manifest: Manifest, maps: Sequence[DensityMap]) -> list[str]:
-    """The labels in the whole of the maps' slices, map after map."""
-    parts, labels = iter(manifest.parts), []
-    for own in maps:
-        before = [label for part in own.manifest.parts for label in part.slices]
-        after = [label for _ in own.manifest.parts or [own] for label in next(parts).slices]
-        renamed = dict(zip(before, after, strict=False))
-        labels += [renamed[label] for label in own.slices] if before else after
-    return labels
 
 
 def _masked(like: DensityMap, trees: Sequence[Tree]) -> list[Tree]:

@@ -17,6 +17,8 @@ from geodp.release.soundness import conforms
 from geodp.version import __version__
 
 _MUST_AGREE: dict[str, Callable[[Manifest], Any]] = {
+    "number of --zones": lambda own: own.zones,
+    "flows": lambda own: own.flows,
     "--crs": lambda own: own.lattice.crs,
     "--bounds": lambda own: " ".join(map(repr, map(float, own.lattice.bounds))),
     "--depth": lambda own: own.lattice.depth,
@@ -61,6 +63,17 @@ def combined_manifest(
         about=About(**shared),
         **_limits(manifests),
     )
+
+
+def stored_order(manifest: Manifest, manifests: Sequence[Manifest]) -> list[str]:
+    """The labels in the whole of the releases' slices, release after release."""
+    parts, labels = iter(manifest.parts), []
+    for own in manifests:
+        before = [label for part in own.parts for label in part.slices]
+        after = [label for _ in own.parts or [own] for label in next(parts).slices]
+        renamed = dict(zip(before, after, strict=False))
+        labels += [renamed[label] for label in own.slices] if before else after
+    return labels
 
 
 def _check_fit(

@@ -95,7 +95,7 @@ class Sums(NamedTuple):
         has the error of a sample.
         """
         rows, high = self.parts.sum(axis=0), self.parts[1]
-        dropped = 1 - (manifest.kept_share or 1) if manifest.rescaled else 0
+        dropped = 1 - 1 / manifest.scale_up
         sampling, known = np.maximum(rows, 0) * dropped, rows > 0
         ends = np.zeros_like(rows), np.ones_like(rows)
         for _ in range(3):  # Each round bounds the variance over the positions that are left.
@@ -121,7 +121,7 @@ def scaled_up(
 
     ``rows`` are the kept rows behind it, and ``per_row`` the size of what one of them adds.
     """
-    factor = 1 / manifest.kept_share if manifest.rescaled and manifest.kept_share else 1
+    factor = manifest.scale_up
     further = quantile(level) * per_row * np.sqrt(rescaling_variance(rows * factor, manifest))
     below, above = np.maximum(estimate - ends[0], 0), np.maximum(ends[1] - estimate, 0)
     estimate = estimate * factor

@@ -98,7 +98,7 @@ def test_intervals_of_counts_hold_by_the_exact_law(level, epsilon, entries):
 def test_intervals_of_means_and_sums_hold(rng, rows, mean):
     parts = np.array([[1 - mean], [mean]]) * rows + rng.laplace(0, 2, (2, 20_000))
     sums = Sums(parts, np.full(20_000, 8.0))
-    low, high = sums.position_range(0.95, SimpleNamespace(rescaled=False))
+    low, high = sums.position_range(0.95, SimpleNamespace(scale_up=1))
     assert np.mean((low <= mean) & (mean <= high)) > 0.94
     low, high = sums.value_range((-10, 30), 0.95)
     total = rows * (40 * mean - 10)

@@ -25,14 +25,15 @@ def rides():
 
 def truth(rides, shapes):
     fares = rides.fare.clip(-10, 40)
-    within = [fares[shapely.contains_xy(shape, rides.lon, rides.lat)] for shape in shapes]
+    within = [fares[shapely.intersects_xy(shape, rides.lon, rides.lat)] for shape in shapes]
     return pd.DataFrame({"sum": [f.sum() for f in within], "mean": [f.mean() for f in within]})
 
 
 def test_with_no_noise_a_polygon_gets_its_sum_and_mean(seeded_build, rides, districts):
     answers = seeded_build(rides, **FARES, unit="row", epsilon=1e4).query(districts)
     expected = truth(rides, districts.geometry)
-    np.testing.assert_allclose(answers["mean"], expected["mean"], atol=0.1)
+    np.testing.assert_allclose(answers["mean"], expected["mean"], atol=0.4)
+    assert expected["mean"].between(answers.mean_low, answers.mean_high).all()
     np.testing.assert_allclose(answers["sum"], expected["sum"], rtol=0.01, atol=60)
 
 

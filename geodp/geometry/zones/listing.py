@@ -63,6 +63,11 @@ class Zones:
     def ids(self) -> "pandas.Series":
         return self.layer[self.id_column]
 
+    def same_as(self, other: "Zones") -> bool:
+        """Whether both list the same ids, in the same order, for the same areas."""
+        same_ids = self.ids.tolist() == other.ids.tolist()
+        return same_ids and bool(shapely.equals_exact(self.shapes, other.shapes, 1e-9).all())
+
     def centres(self, lattice: Lattice) -> Floats:
         """Each zone's centroid in space, in kilometres; NaN for a zone with no shape."""
         centres = np.full((len(self), 2), np.nan)
