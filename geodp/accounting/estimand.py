@@ -9,8 +9,8 @@ if TYPE_CHECKING:
 
 
 class _Totalled(Protocol):
-    manifest: "Manifest"
-
+    @property
+    def manifest(self) -> "Manifest": ...
     @property
     def total(self) -> float: ...
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, overload
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -214,6 +214,8 @@ class Release:
         grid: float | None = None,
         h3: int | None = None,
         points: bool = False,
+        measure: Literal["count", "sum", "mean"] | None = None,
+        lines: bool = False,
         slices: Labels | None = None,
         max_zoom: int | None = None,
         raster: bool = False,
@@ -234,6 +236,8 @@ class Release:
         grid, h3, points
             In place of the release's own cells: squares of this many metres, H3 hexagons of this
             resolution, or synthetic points.
+        measure, lines
+            For a table on zones: the figure that gives the colours, and whether flows become lines.
         slices
             Add up only these slices; see :meth:`select`.
         max_zoom, raster
@@ -253,13 +257,17 @@ class Release:
         chosen = self if checked.slices is None else self.select(checked.slices)
         export(chosen.content, path, writer, checked, overwrite)
 
+    @takes_options
     def plot(
         self,
         ax: "Axes | None" = None,
         bbox: str | Sequence[float] | None = None,
         title: str | None = None,
+        *,
+        measure: Literal["count", "sum", "mean"] | None = None,
+        lines: bool = False,
     ) -> "Axes":
-        """Draw the density, with a legend. Places that cannot be told from empty stay blank.
+        """Draw the density or the zones, with a legend. What cannot be told from empty is blank.
 
         Parameters
         ----------
@@ -270,10 +278,15 @@ class Release:
             The part to show, as west, south, east, north.
         title
             A heading.
+        measure, lines
+            For a table on zones: the figure that gives the colours, and whether flows become lines.
         """
         from geodp.export.drawing.figure import plot
+        from geodp.export.options import Options, check_drawing
 
-        return plot(self.content, ax, bbox, title)
+        options = Options(bbox=bbox, title=title, measure=measure, lines=lines)
+        check_drawing(self.manifest, options)
+        return plot(self.content, ax, options)
 
     def _repr_html_(self) -> str:
         from geodp.export.drawing.notebook import summary_html

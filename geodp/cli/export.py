@@ -28,6 +28,9 @@ def export(
     - `.png` `.jpg` `.pdf` `.svg`: a figure with a legend
     - none: a folder that any static host serves as a web map
 
+    For a table on zones, `.csv` and `.parquet` hold one row for each entry. The other layers, the
+    tiles and the figures hold its zones or, with --lines, its flows.
+
     Parameters
     ----------
     release

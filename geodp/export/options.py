@@ -3,25 +3,32 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from geodp.domain import checks
 from geodp.domain.bounds import parse_bounds
 from geodp.domain.errors import GeodpError
 from geodp.location import location
 
+if TYPE_CHECKING:
+    from geodp.domain.manifest import Manifest
+
 LAYER = "counts"
 LAYER_ENDINGS = (".gpkg", ".parquet", ".geoparquet", ".geojson", ".json", ".fgb", ".shp", ".csv")
 MAX_ZOOM = 22
+MEASURES = ("count", "sum", "mean")
 
+_OF_TABLES = ("measure", "lines")
 _KINDS = {
-    "tiles.archives": ((".pmtiles", ".mbtiles"), ("max_zoom", "raster")),
+    "tiles.archives": ((".pmtiles", ".mbtiles"), ("max_zoom", "raster", *_OF_TABLES)),
     "geotiff": ((".tif", ".tiff"), ("grid",)),
-    "layers.counts": (LAYER_ENDINGS, ("grid", "h3", "points")),
-    "drawing.figure": ((".png", ".jpg", ".jpeg", ".pdf", ".svg"), ("bbox", "title")),
+    "layers.counts": (LAYER_ENDINGS, ("grid", "h3", "points", *_OF_TABLES)),
+    "drawing.figure": ((".png", ".jpg", ".jpeg", ".pdf", ".svg"), ("bbox", "title", *_OF_TABLES)),
     "webmap.site": (("",), ("title", "basemap", "attribution")),
 }
 """The module that writes each kind of output, its endings, and its options besides ``slices``."""
+
+_NO_SITE = "A table has no static web map. Write .csv, .gpkg, .pmtiles or .png."
 
 ENDINGS = tuple(ending for endings, _ in _KINDS.values() for ending in endings if ending)
 
@@ -38,6 +45,10 @@ class Options:
         Layers: H3 hexagons of this resolution, from 0 to 15.
     points
         Layers: synthetic points drawn from the release. None is a real person's.
+    measure
+        A table's layers, tiles and figures: colour by the `count`, the `sum` or the `mean`.
+    lines
+        A table of flows: lines from origin to destination, in place of the zones.
     slices
         Add up only these slices, with commas between them. By default, all.
     max_zoom
@@ -57,6 +68,8 @@ class Options:
     grid: float | None = None
     h3: int | None = None
     points: bool = False
+    measure: str | None = None
+    lines: bool = False
     slices: str | Sequence[str] | None = None
     max_zoom: int | None = None
     raster: bool = False
@@ -71,6 +84,8 @@ class Options:
         for name, most in (("h3", 15), ("max_zoom", MAX_ZOOM)):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, checks.whole_number(_flag(name), value, 0, most))
+        if self.measure is not None:
+            checks.one_of("--measure", self.measure, MEASURES)
         if self.bbox is not None:
             parse_bounds(self.bbox, "--bbox")
         for name in _TYPES.keys() & self.given:
@@ -85,6 +100,7 @@ class Options:
 
 _TYPES = {
     "points": checks.flag,
+    "lines": checks.flag,
     "raster": checks.flag,
     "title": checks.text,
     "basemap": checks.text,
@@ -117,6 +133,49 @@ def plan(path: str | os.PathLike[str], given: dict[str, Any]) -> tuple[str, Opti
     return kind, options
 
 
+def writer_for(
+    manifest: "Manifest", kind: str, path: str | os.PathLike[str], options: Options
+) -> str:
+    """The module that writes what ``plan`` found for this release, if that makes sense."""
+    ending = location(path).suffix.lower()
+    if not manifest.zones:
+        check_drawing(manifest, options)
+        return kind
+    if kind == "webmap.site":
+        raise GeodpError(_NO_SITE)
+    if name := ending if kind == "geotiff" else _first_given(options, ("grid", "h3", "points")):
+        raise GeodpError(
+            f"{name} is for a map. This release is a table, which does not know where rows lie "
+            "within a zone. Write its own zones, as .csv, .gpkg, .pmtiles or .png."
+        )
+    if ending == ".csv" or (ending == ".parquet" and not options.lines):
+        if name := _first_given(options, _OF_TABLES):
+            raise GeodpError(
+                f"{ending} holds the whole table, and draws nothing. Leave out {name}."
+            )
+        return "tables.tidy"
+    check_drawing(manifest, options)
+    return {"layers.counts": "tables.layer", "tiles.archives": "tables.tiler"}.get(kind, kind)
+
+
+def check_drawing(manifest: "Manifest", options: Options) -> None:
+    """Refuse to draw what a release does not hold."""
+    if not manifest.zones and (name := _first_given(options, _OF_TABLES)):
+        raise GeodpError(f"{name} is for a table on zones, and this is a map. Leave it out.")
+    if options.measure not in (None, "count") and manifest.value_range is None:
+        raise GeodpError(
+            f"--measure {options.measure} needs a release that was built with --value. This one "
+            "has counts only."
+        )
+    if options.lines and not manifest.flows:
+        raise GeodpError("--lines draws flows, and this table has no destinations. Leave it out.")
+    if manifest.count == "people" and len(manifest.slices) > 1:
+        raise GeodpError(
+            "Distinct people do not add up across slices. Choose one with --slices, or write the "
+            "whole table as .csv or .parquet."
+        )
+
+
 def check_layer_format(path: str | os.PathLike[str]) -> None:
     """Refuse a name whose ending is not that of a layer."""
     if location(path).suffix.lower() not in LAYER_ENDINGS:
@@ -124,6 +183,10 @@ def check_layer_format(path: str | os.PathLike[str]) -> None:
             f"Cannot tell which format {location(path).name!r} is. End it with one of "
             f"{' '.join(LAYER_ENDINGS)}."
         )
+
+
+def _first_given(options: Options, names: tuple[str, ...]) -> str | None:
+    return next((_flag(name) for name in options.given if name in names), None)
 
 
 def _flag(name: str) -> str:

@@ -18,6 +18,7 @@ from geodp.domain.job import Job
 from geodp.domain.manifest import Manifest
 from geodp.export.metadata import file_metadata
 from geodp.export.options import plan as plan_export
+from geodp.export.options import writer_for
 from geodp.export.webmap.appearance import Appearance
 from geodp.jobs.file import Step
 from geodp.release.density_map import DensityMap
@@ -44,8 +45,18 @@ def rehearse_step(step: Step, job: Job, crs: str) -> None:
     if step.kind == "query":
         with tempfile.TemporaryDirectory() as scratch:
             write_step(replace(step, output=Path(scratch, step.output.name)), blank)
-    elif "slices" in step.options:
-        blank.select(step.options["slices"])
+        return
+    kind, options = plan_export(step.output, step.options)
+    chosen = blank if options.slices is None else blank.select(options.slices)
+    zoning, measuring = job.zoning, job.measuring
+    manifest = replace(
+        chosen.manifest,
+        count=measuring.count,
+        value_range=measuring.value_range,
+        zones=int(zoning.zones is not None),
+        flows=zoning.flows,
+    )
+    writer_for(manifest, kind, step.output, options)
 
 
 def write_step(step: Step, release: Release) -> None:

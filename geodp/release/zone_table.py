@@ -77,16 +77,23 @@ class ZoneTable:
 
     def table(self, level: float = 0.95) -> "pandas.DataFrame":
         """One row for each entry: by zone, or origin and destination, and then by slice."""
+        return self.tidy(self.entries(level))
+
+    def tidy(self, figures: Figures, zone: int | None = None) -> "pandas.DataFrame":
+        """Rows for the figures of entries, or of their sums over slices; of one zone if given."""
         import pandas as pd
 
-        shape = self.estimates.counts.shape
-        *places, slices = np.indices((*shape[1:], shape[0]), np.int32).reshape(len(shape), -1)
+        sliced = figures["count"].ndim == self.estimates.counts.ndim
+        part = slice(None) if zone is None else slice(zone, zone + 1)
+        arrays = {k: np.moveaxis(v if sliced else v[None], 0, -1)[part] for k, v in figures.items()}
+        shape = arrays["count"].shape
+        *places, slices = np.indices(shape, np.int32).reshape(len(shape), -1)
+        places[0] += zone or 0
         names = ("origin", "destination") if self.manifest.flows else ("zone",)
         keys = {name: self.zones.ids.array.take(at) for name, at in zip(names, places, strict=True)}
-        if self.slices:
+        if self.slices and sliced:
             keys["slice"] = pd.array(self.slices).take(slices)
-        figures = self.entries(level)
-        return pd.DataFrame(keys | {k: np.moveaxis(v, 0, -1).ravel() for k, v in figures.items()})
+        return pd.DataFrame(keys | {name: array.ravel() for name, array in arrays.items()})
 
     def entries(self, level: float = 0.95) -> Figures:
         """The figures of each entry, by slice and place."""

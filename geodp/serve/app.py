@@ -17,15 +17,18 @@ from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 
+from geodp.accounting.estimand import known_total
 from geodp.accounting.statement import plain_words
 from geodp.api.release import Release
 from geodp.domain.axes import selection
 from geodp.domain.errors import GeodpError
 from geodp.export.webmap.appearance import Appearance
 from geodp.export.webmap.description import describe
+from geodp.release.zone_table import ZoneTable
 from geodp.serve.counts import count_routes
 from geodp.serve.middleware import Caching, Encodings, KnownHosts
 from geodp.serve.selections import Selections
+from geodp.serve.tables import table_digest, table_routes
 from geodp.serve.tiles import tile_routes
 from geodp.version import __version__
 
@@ -77,7 +80,9 @@ def create_app(
     look, origins = Appearance(**appearance), [_origin(site) for site in cors]
     selections = Selections(release)
     files = look.files()
-    description = describe(selections.whole_tiler.surface, look)
+    content = release.content
+    is_table = isinstance(content, ZoneTable)
+    description = {} if is_table else describe(selections.whole_tiler.surface, look)
     edition = _edition(release, [*files.values(), json.dumps(description).encode()])
     files["map.json"] = json.dumps(description | {"edition": edition}).encode()
     app = FastAPIOffline(
@@ -92,6 +97,8 @@ def create_app(
     )
     app.include_router(count_routes(selections))
     app.include_router(tile_routes(selections, edition))
+    if isinstance(content, ZoneTable):
+        app.include_router(table_routes(selections, content))
     app.include_router(_page_routes(release, files, look.policy))
     app.add_middleware(GZipMiddleware, compresslevel=3)
     app.add_middleware(Encodings)
@@ -100,7 +107,8 @@ def create_app(
         methods = ("GET", "HEAD", "POST")
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=methods)
     app.add_middleware(KnownHosts, names=allow_hosts)
-    _warm_up(selections)
+    if not is_table:
+        _warm_up(selections)
     return app
 
 
@@ -110,7 +118,7 @@ def _page_routes(release: Release, files: Mapping[str, bytes], policy: str) -> A
     @routes.get("/info", tags=["Release"])
     async def release_info() -> dict[str, Any]:
         """The guarantee, bounds, CRS and slices. All of it is safe to publish."""
-        facts = {"statement": plain_words(release.manifest), "total": release.total}
+        facts = {"statement": plain_words(release.manifest), "total": known_total(release.content)}
         facts["slice_words"] = selection.describe(release.manifest)
         return facts | release.manifest.to_json()
 
@@ -156,9 +164,12 @@ def _edition(release: Release, page: list[bytes]) -> str:
     digest = hashlib.sha256(json.dumps([__version__, release.manifest.to_json()]).encode())
     for content in page:
         digest.update(content)
-    if profiles := release.content.profiles:
+    if isinstance(held := release.content, ZoneTable):
+        digest.update(table_digest(held))
+        return digest.hexdigest()[:16]
+    if profiles := held.profiles:
         digest.update(profiles.shares.tobytes())
-    for tree in release.content.trees:
+    for tree in held.trees:
         for array in (tree.rects, tree.counts, tree.variances, tree.within_cell_variances):
             digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:16]

@@ -4,16 +4,23 @@ import operator
 from typing import Annotated, Any
 
 import numpy as np
+import shapely
 from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from geodp.accounting.estimand import counted_fields
 from geodp.domain.bounds import parse_bounds
+from geodp.domain.errors import GeodpError
 from geodp.geometry.regions import MAX_RADIUS
+from geodp.release.answer import of_one, plain
+from geodp.release.queries.shapes import as_polygons
+from geodp.release.zone_table import ZoneTable
 from geodp.serve.geojson import Area, Coordinate, FeatureCollection, regions
 from geodp.serve.selections import Selections, SliceQuery
 
 MAX_BOXES = 100_000
+MAX_PAIRS = 1_000_000
+"""Of an area and a zone that it meets, in one request."""
 
 
 class CountQuery(SliceQuery):
@@ -46,7 +53,12 @@ class Boxes(BaseModel):
 
 
 class Counted(BaseModel):
-    """What is counted. Left out if every row is."""
+    """What is counted. Left out if every row is.
+
+    A release with a value adds sum, sum_low, sum_high, mean, mean_low and mean_high.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
     counted_rows: int | None = Field(
         None, description="The most rows of one person that count.", exclude_if=operator.not_
@@ -77,13 +89,17 @@ def count_routes(selections: Selections) -> APIRouter:
     lattice = selections.whole.lattice
     counted: dict[str, Any] = counted_fields(selections.whole.manifest)
 
+    def figures(areas: Any, query: CountQuery) -> dict[str, Any]:
+        content = selections.release(query).content
+        if isinstance(content, ZoneTable):
+            _check_effort(content, areas)
+        return content.figures(areas, query.level)
+
     def many(areas: Any, query: CountQuery) -> Estimates:
-        answer = selections.release(query).answer(areas, query.level)
-        return Estimates(**answer.to_json(), **counted)
+        return Estimates(**plain(figures(areas, query)), **counted)
 
     def one(areas: Any, query: CountQuery) -> Estimate:
-        answer = selections.release(query).answer(areas, query.level).to_json()
-        return Estimate(**{name: np.ravel(each).item() for name, each in answer.items()}, **counted)
+        return Estimate(**of_one(figures(areas, query)), **counted)
 
     # A box takes less time than handing it to a thread would.
     @routes.get("/count")
@@ -116,3 +132,21 @@ def count_routes(selections: Selections) -> APIRouter:
         return many(np.array(batch.boxes).reshape(-1, 4), query)
 
     return routes
+
+
+def _check_effort(table: ZoneTable, areas: Any) -> None:
+    """Refuse areas that would meet very many zones, judging by their extents."""
+    asked = shapely.bounds(as_polygons(areas, table.lattice))
+    if len(asked) * len(table.zones) <= MAX_PAIRS:
+        return
+    edges = np.sort(shapely.bounds(table.zones.shapes), axis=0)
+    across, along = (
+        np.searchsorted(edges[:, axis], asked[:, axis + 2])
+        - np.searchsorted(edges[:, axis + 2], asked[:, axis])
+        for axis in (0, 1)
+    )
+    if across @ along / len(edges) > MAX_PAIRS:
+        raise GeodpError(
+            "These areas meet too many zones for one request. Send fewer at a time, or use "
+            "`geodp query`."
+        )

@@ -2,13 +2,18 @@
 
 import gzip
 import threading
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import cast
 
 from pydantic import BaseModel, Field
 
 from geodp.api.release import Release
+from geodp.export.options import Options, check_drawing
+from geodp.export.tables.lines import drawing_of
+from geodp.export.tables.tiler import MOST_LINES, ZoneTiler
 from geodp.export.tiles.tiler import Tiler
 from geodp.export.webmap.description import scale_for
+from geodp.release.density_map import DensityMap
 
 _TILERS = 8
 _TILES = 2048
@@ -26,33 +31,42 @@ class Selections:
     """A release, with caches of tiles for each choice of slices. Threads may share one."""
 
     def __init__(self, release: Release) -> None:
-        self.whole, self.whole_tiler = release, Tiler(release.content)
+        self.whole = release
         self._making = threading.Lock()
         self._part_tiler = lru_cache(_TILERS)(self._make_tiler)
         self.tile = lru_cache(_TILES)(self._make_tile)
+
+    @cached_property
+    def whole_tiler(self) -> Tiler:
+        """Of a map."""
+        return Tiler(cast(DensityMap, self.whole.content))
 
     def release(self, query: SliceQuery) -> Release:
         if not query.slices:
             return self.whole
         return self.whole.select(query.slices[0] if len(query.slices) == 1 else query.slices)
 
-    def tiler(self, labels: tuple[str, ...]) -> Tiler:
-        if labels == self.whole.slices:
+    def tiler(self, labels: tuple[str, ...], measure: str | None = None) -> Tiler | ZoneTiler:
+        if labels == self.whole.slices and not (self.whole.manifest.zones or measure):
             return self.whole_tiler
         # A map asks for a dozen tiles at once, and only one request should do this work.
         with self._making:
-            return self._part_tiler(labels)
+            return self._part_tiler(labels, measure)
 
-    def _make_tiler(self, labels: tuple[str, ...]) -> Tiler:
-        tiler = Tiler(
-            self.whole.select(labels).content, scale_for(self.whole_tiler.surface, len(labels))
-        )
+    def _make_tiler(self, labels: tuple[str, ...], measure: str | None) -> Tiler | ZoneTiler:
+        content = (self.whole.select(labels) if labels else self.whole).content
+        check_drawing(content.manifest, options := Options(measure=measure))
+        if not isinstance(content, DensityMap):
+            return ZoneTiler(drawing_of(content, options, MOST_LINES))
+        tiler = Tiler(content, scale_for(self.whole_tiler.surface, len(labels)))
         _ = tiler.surface.shades
         return tiler
 
-    def _make_tile(self, labels: tuple[str, ...], z: int, x: int, y: int, vector: bool) -> bytes:
+    def _make_tile(
+        self, labels: tuple[str, ...], measure: str | None, z: int, x: int, y: int, vector: bool
+    ) -> bytes:
         """A PNG, or a gzipped vector tile; no bytes for a vector tile with nothing in it."""
         if not vector:
-            return self.tiler(labels).png(z, x, y)
-        tile = self.tiler(labels).vector(z, x, y)
+            return self.tiler(labels, measure).png(z, x, y)
+        tile = self.tiler(labels, measure).vector(z, x, y)
         return tile and gzip.compress(tile, 3, mtime=0)

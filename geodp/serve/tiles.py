@@ -19,7 +19,13 @@ Zoom = Annotated[int, Path(ge=0, le=MAX_ZOOM)]
 Index = Annotated[int, Path(ge=0, lt=1 << MAX_ZOOM)]
 
 
-class TileJsonQuery(SliceQuery):
+class TileQuery(SliceQuery):
+    measure: Literal["count", "sum", "mean"] | None = Field(
+        None, description="For a table on zones: the figure that gives `shade` and the colours."
+    )
+
+
+class TileJsonQuery(TileQuery):
     format: Literal["mvt", "png"] = Field("mvt", description="Vector tiles, or coloured pictures.")
 
 
@@ -28,12 +34,12 @@ def tile_routes(selections: Selections, edition: str) -> APIRouter:
     # More threads than cores would only take memory, and time from the counts.
     cores = anyio.CapacityLimiter(os.cpu_count() or 1)
 
-    async def tile(query: SliceQuery, z: int, x: int, y: int, vector: bool) -> bytes:
+    async def tile(query: TileQuery, z: int, x: int, y: int, vector: bool) -> bytes:
         if max(x, y) >> z:
             raise HTTPException(404, f"At zoom {z}, x and y run from 0 to {(1 << z) - 1}.")
         labels = selections.release(query).slices
         return await anyio.to_thread.run_sync(
-            selections.tile, labels, z, x, y, vector, limiter=cores
+            selections.tile, labels, query.measure, z, x, y, vector, limiter=cores
         )
 
     @routes.get("/tiles.json")
@@ -41,10 +47,11 @@ def tile_routes(selections: Selections, edition: str) -> APIRouter:
         query: Annotated[TileJsonQuery, Query()], request: Request, response: Response
     ) -> dict[str, Any]:
         """TileJSON 3.0, for MapLibre, OpenLayers, QGIS and GDAL."""
-        description = selections.tiler(selections.release(query).slices).tilejson()
+        description = selections.tiler(selections.release(query).slices, query.measure).tilejson()
         if query.format == "png":
             del description["vector_layers"]
-        parameters = urlencode({"slices": query.slices, "v": edition}, doseq=True)
+        chosen = {"slices": query.slices, "measure": query.measure or [], "v": edition}
+        parameters = urlencode(chosen, doseq=True)
         url = request.url.replace(scheme=_public_scheme(request), query="")
         root = str(url).removesuffix("/tiles.json")
         response.headers["Vary"] = "Forwarded, X-Forwarded-Proto"
@@ -58,9 +65,12 @@ def tile_routes(selections: Selections, edition: str) -> APIRouter:
     )
     @routes.get("/tiles/{z}/{x}/{y}.pbf", include_in_schema=False)
     async def vector_tile(
-        z: Zoom, x: Index, y: Index, query: Annotated[SliceQuery, Query()], request: Request
+        z: Zoom, x: Index, y: Index, query: Annotated[TileQuery, Query()], request: Request
     ) -> Response:
-        """The layer `counts`, whose features carry `count`, `density` and `shade`."""
+        """The layer `counts`, whose features carry `count`, `density` and `shade`.
+
+        For a table, they carry each zone's attributes and figures, and `shade`.
+        """
         if not (packed := await tile(query, z, x, y, vector=True)):
             return Response(status_code=204)
         if "gzip" not in request.headers.get("accept-encoding", ""):
@@ -72,7 +82,7 @@ def tile_routes(selections: Selections, edition: str) -> APIRouter:
         "/tiles/{z}/{x}/{y}.png", response_class=Response, responses={200: {"content": {PNG: {}}}}
     )
     async def picture_tile(
-        z: Zoom, x: Index, y: Index, query: Annotated[SliceQuery, Query()]
+        z: Zoom, x: Index, y: Index, query: Annotated[TileQuery, Query()]
     ) -> Response:
         """256 pixels a side, in the colours of the web map."""
         return Response(await tile(query, z, x, y, vector=False), media_type=PNG)

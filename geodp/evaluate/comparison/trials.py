@@ -117,7 +117,7 @@ def _scores(
         start = time.perf_counter()
         release = build(exact.source, job, ledger=None)
         seconds.append(time.perf_counter() - start)
-        cells.append(len(release.content.tree.leaves))
+        cells.append(release.content.size)
         answers.append([release.estimate(workload.regions) for workload in asked])
     # The quickest, since the first may include loading compiled code.
     costs = {"seconds": min(seconds), "cells": round(np.mean(cells)), "trials": trials}

@@ -1,10 +1,11 @@
-"""A picture of a release, with a legend. It is drawn as pixels, so any size is quick."""
+"""A picture of a release, with a legend. A density is drawn as pixels, so any size is quick."""
 
 import math
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib import style
@@ -19,39 +20,46 @@ from geodp.domain.axes import selection
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import parse_bounds
 from geodp.domain.errors import GeodpError
+from geodp.domain.manifest import Manifest
+from geodp.export.drawing.picture import FAINT_INK, INK, RULE, Picture
 from geodp.export.drawing.scale import Scale, palette, ramp
 from geodp.export.drawing.surface import Surface
 from geodp.export.options import Options
 from geodp.release.density_map import DensityMap
 
-_INK, _FAINT_INK, _RULE = "#1f1b2e", "#6b6878", "#d5d3dc"
+if TYPE_CHECKING:
+    from geodp.release.zone_table import ZoneTable
+
 _MAP_INCHES, _DPI = 8.0, 200
 _FEWEST_PIXELS, _SPECKS = 400, 2e-4
 
 Box = str | Sequence[float] | None
 
 
-def plot(
-    release: DensityMap, ax: Axes | None = None, bbox: Box = None, title: str | None = None
-) -> Axes:
-    """Draw the density and its legend, on ``ax`` or on a new pyplot figure."""
-    window = _window(release.lattice, bbox)
+def plot(release: "DensityMap | ZoneTable", ax: Axes | None, options: Options) -> Axes:
+    """Draw a release and its legend, on ``ax`` or on a new pyplot figure."""
+    window = _window(release.lattice, options.bbox)
+    picture = _picture(release, window, options)
     if ax is None:
         from matplotlib import pyplot
 
-        return _page(pyplot.figure(), release, window, title)
-    _draw(ax, release, window, 1000)
-    ax.set_title(title or "", parse_math=False)
+        return _page(pyplot.figure(), picture, release.manifest, window, options.title)
+    _draw(ax, picture, release.lattice, window, 1000)
+    ax.set_title(options.title or "", parse_math=False)
     return ax
 
 
-def write(release: DensityMap, path: Path, options: Options) -> None:
+def write(release: "DensityMap | ZoneTable", path: Path, options: Options) -> None:
     """Save the figure in the format that the ending names."""
     save(release, path, path.suffix[1:].lower(), options)
 
 
 def save(
-    release: DensityMap, file: Path | IO[bytes], kind: str, options: Options, dpi: int = _DPI
+    release: "DensityMap | ZoneTable",
+    file: Path | IO[bytes],
+    kind: str,
+    options: Options,
+    dpi: int = _DPI,
 ) -> None:
     """Save the figure with the privacy statement, and no date, in its metadata."""
     statement = plain_words(release.manifest)
@@ -63,7 +71,8 @@ def save(
     # The user's own matplotlib settings would make the file differ from machine to machine.
     with style.context(["default", {"svg.hashsalt": "geodp"}]):
         figure = Figure(dpi=dpi)
-        _page(figure, release, _window(release.lattice, options.bbox), options.title)
+        window = _window(release.lattice, options.bbox)
+        _page(figure, _picture(release, window, options), release.manifest, window, options.title)
         figure.savefig(file, format=kind, **settings)
 
 
@@ -91,14 +100,25 @@ def _aspect(lattice: Lattice, window: Floats) -> tuple[float, float]:
     return stretch, stretch * (north - south) / (east - west)
 
 
-def _page(figure: Figure, release: DensityMap, window: Floats, title: str | None) -> Axes:
+def _picture(release: "DensityMap | ZoneTable", window: Floats, options: Options) -> Picture:
+    if not isinstance(release, DensityMap):
+        from geodp.export.tables.picture import picture_of
+
+        return picture_of(release, options)
+    count = max(release.count(tuple(release.lattice.to_map(window))), 0)
+    summary = f"About {float(f'{count:.3g}'):,.0f} points"
+    note = "Blank places are below the scale, or cannot be told from empty."
+    return Picture(partial(_density, release, window), "Density of points", summary, note, 1.3)
+
+
+def _page(
+    figure: Figure, picture: Picture, manifest: Manifest, window: Floats, title: str | None
+) -> Axes:
     """Lay out a heading, the map, its legend and the guarantee. Lengths are in inches."""
-    shape = min(max(_aspect(release.lattice, window)[1], 0.3), 1.5)
+    shape = min(max(_aspect(manifest.lattice, window)[1], 0.3), 1.5)
     width, height = _MAP_INCHES / max(shape, 1), _MAP_INCHES * min(shape, 1)
-    left, right, top = 0.9, 1.3, 0.95
-    words = "Blank places are below the scale, or cannot be told from empty. " + plain_words(
-        release.manifest
-    )
+    left, right, top = 0.9, picture.legend_inches, 0.95
+    words = f"{picture.note} {plain_words(manifest)}".strip()
     lines = textwrap.wrap(
         words.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"),
         int((width + right - 0.3) * 17.5),
@@ -107,11 +127,11 @@ def _page(figure: Figure, release: DensityMap, window: Floats, title: str | None
     page = np.array([left + width + right, bottom + height + top])
     figure.set_size_inches(*page)
     ax = figure.add_axes((*(left, bottom) / page, *(width, height) / page))
-    _draw(ax, release, window, round(_MAP_INCHES * _DPI))
+    _draw(ax, picture, manifest.lattice, window, round(_MAP_INCHES * _DPI))
     texts = (
-        (title or "Density of points", page[1] - 0.3, 16, _INK, "bold"),
-        (_subtitle(release, window), page[1] - 0.63, 10, _FAINT_INK, "normal"),
-        ("\n".join(lines), bottom - 0.45, 7.5, _FAINT_INK, "normal"),
+        (title or picture.heading, page[1] - 0.3, 16, INK, "bold"),
+        (_subtitle(picture, manifest), page[1] - 0.63, 10, FAINT_INK, "normal"),
+        ("\n".join(lines), bottom - 0.45, 7.5, FAINT_INK, "normal"),
     )
     for text, y, size, colour, weight in texts:
         font: dict[str, Any] = {
@@ -124,34 +144,34 @@ def _page(figure: Figure, release: DensityMap, window: Floats, title: str | None
     return ax
 
 
-def _subtitle(release: DensityMap, window: Floats) -> str:
-    count = max(release.count(tuple(release.lattice.to_map(window))), 0)
-    slices = selection.describe(release.manifest)
-    if len(release.slices) > 1 and len(slices) > 70:
-        slices = f"sum of {len(release.slices)} slices"
-    parts = (
-        f"About {float(f'{count:.3g}'):,.0f} points",
-        slices[:70],
-        str(release.manifest.budget),
-    )
-    return "  ·  ".join(filter(None, parts))
+def _subtitle(picture: Picture, manifest: Manifest) -> str:
+    slices = selection.describe(manifest)
+    if len(manifest.slices) > 1 and len(slices) > 70:
+        slices = f"sum of {len(manifest.slices)} slices"
+    return "  ·  ".join(filter(None, (picture.summary, slices[:70], str(manifest.budget))))
 
 
-def _draw(ax: Axes, release: DensityMap, window: Floats, pixels: int) -> None:
-    lattice = release.lattice
+def _draw(ax: Axes, picture: Picture, lattice: Lattice, window: Floats, pixels: int) -> None:
     stretch, shape = _aspect(lattice, window)
-    densities = _visible(Surface(release), window, shape, pixels)
-    scale = Scale.fit(densities, densities)
     west, south, east, north = lattice.to_map(window)
-    image, extent = palette()[scale.levels(densities)], (west, east, south, north)
-    ax.imshow(image, origin="lower", extent=extent, aspect=stretch, interpolation="auto")
+    ax.set(xlim=(west, east), ylim=(south, north), aspect=stretch)
+    picture.draw(ax, pixels)
     for axis, signs, inches in ((ax.xaxis, "WE", 1 / shape), (ax.yaxis, "SN", shape)):
         axis.set_major_locator(
             MaxNLocator(max(round(6 * min(inches, 1)), 1), steps=[1, 2, 3, 5, 10])
         )
         axis.set_major_formatter(_ticks(signs if lattice.geographic else ""))
-    ax.tick_params(colors=_RULE, labelcolor=_FAINT_INK, labelsize=8)
-    ax.spines[:].set_color(_RULE)
+    ax.tick_params(colors=RULE, labelcolor=FAINT_INK, labelsize=8)
+    ax.spines[:].set_color(RULE)
+
+
+def _density(release: DensityMap, window: Floats, ax: Axes, pixels: int) -> None:
+    stretch, shape = _aspect(release.lattice, window)
+    densities = _visible(Surface(release), window, shape, pixels)
+    scale = Scale.fit(densities, densities)
+    west, south, east, north = release.lattice.to_map(window)
+    image, extent = palette()[scale.levels(densities)], (west, east, south, north)
+    ax.imshow(image, origin="lower", extent=extent, aspect=stretch, interpolation="auto")
     _legend(ax, scale)
 
 
@@ -188,6 +208,6 @@ def _legend(ax: Axes, scale: Scale) -> None:
     bar.imshow(ramp(255)[:, None], origin="lower", extent=(0, 1, 0, last), aspect="auto")
     bar.set_xticks([])
     bar.set_yticks(range(last + 1), [*scale.labels[:-1], scale.labels[-1] + "+"])
-    bar.tick_params(left=False, labelleft=False, labelright=True, labelcolor=_INK, labelsize=8)
-    bar.set_title("per km²", loc="left", size=9, color=_INK, pad=12)
+    bar.tick_params(left=False, labelleft=False, labelright=True, labelcolor=INK, labelsize=8)
+    bar.set_title("per km²", loc="left", size=9, color=INK, pad=12)
     bar.spines[:].set_visible(False)

@@ -13,6 +13,7 @@ from geodp.domain.crs import LONLAT, is_geographic, transformer
 from geodp.domain.errors import GeodpError
 from geodp.export.drawing.scale import Scale
 from geodp.export.drawing.surface import Surface
+from geodp.export.layers.style import density_style
 from geodp.export.layers.synthetic import drawn_points
 from geodp.export.layers.writing import write_draft
 from geodp.export.metadata import file_metadata
@@ -61,7 +62,7 @@ def write(release: DensityMap, path: Path, options: Options) -> None:
     if ending == ".gpkg" and not options.points:
         own_cells, weights = options.grid is None and options.h3 is None, frame["count"].clip(1e-9)
         scale = surface.scale if own_cells else Scale.fit(frame["shade"].values, weights.values)
-    write_draft(frame, path, metadata, scale)
+    write_draft(frame, path, metadata, density_style(scale) if scale else None)
 
 
 def _cells(surface: Surface) -> GeoDataFrame:

@@ -1,5 +1,6 @@
 """A style inside a GeoPackage, which QGIS applies when the layer is opened."""
 
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import pandas
@@ -7,41 +8,76 @@ import pandas
 from geodp.export.drawing.scale import Scale
 
 
-def style_table(layer: str, scale: Scale) -> pandas.DataFrame:
-    """The ``layer_styles`` table that colours a layer by its ``shade`` column."""
-    style = {
+class Range(NamedTuple):
+    lower: float
+    upper: float
+    label: str
+    colour: str
+
+
+class Style(NamedTuple):
+    """Colours for ranges of a QGIS expression.
+
+    ``symbol`` is ``"fill"``, ``"line"`` or ``"marker"``. With no ``outline``, a hairline of each
+    cell's own colour closes the seams that antialiasing leaves between them.
+    """
+
+    name: str
+    description: str
+    expression: str
+    ranges: list[Range]
+    symbol: str = "fill"
+    outline: str | None = None
+
+
+def density_style(scale: Scale) -> Style:
+    uppers = (*scale.breaks[1:], 1e300)
+    ends = (*(f"to {label}" for label in scale.labels[1:]), "or more")
+    labels = (f"{start} {end} per km²" for start, end in zip(scale.labels, ends, strict=True))
+    words = "Points per km². Blank where the count cannot be told from zero."
+    ranges = list(map(Range, scale.breaks, uppers, labels, scale.colours))
+    return Style("density", words, "shade", ranges)
+
+
+def style_table(layer: str, style: Style) -> pandas.DataFrame:
+    """The ``layer_styles`` table that makes a style the layer's default."""
+    row = {
         "f_table_catalog": "",
         "f_table_schema": "",
         "f_table_name": layer,
         "f_geometry_column": "geom",
-        "styleName": "density",
-        "styleQML": _qml(scale),
+        "styleName": style.name,
+        "styleQML": _qml(style),
         "styleSLD": "",
         "useAsDefault": True,
-        "description": "Points per km². Blank where the count cannot be told from zero.",
+        "description": style.description,
         "owner": "",
         "ui": "",
         "update_time": pandas.Timestamp(0, tz="UTC"),  # QGIS needs the column.
     }
-    return pandas.DataFrame([style])
+    return pandas.DataFrame([row])
 
 
-def _qml(scale: Scale) -> str:
+def _qml(style: Style) -> str:
     root = Element("qgis", version="3.22.0", styleCategories="Symbology")
-    renderer = SubElement(root, "renderer-v2", type="graduatedSymbol", attr="shade")
+    renderer = SubElement(root, "renderer-v2", type="graduatedSymbol", attr=style.expression)
     ranges, symbols = SubElement(renderer, "ranges"), SubElement(renderer, "symbols")
-    uppers = (*scale.breaks[1:], 1e300)
-    ends = (*(f"to {label}" for label in scale.labels[1:]), "or more")
-    for i, colour in enumerate(scale.colours):
-        span = {"lower": repr(scale.breaks[i]), "upper": repr(uppers[i]), "symbol": str(i)}
-        SubElement(ranges, "range", span, label=f"{scale.labels[i]} {ends[i]} per km²")
-        symbol = SubElement(symbols, "symbol", name=str(i), type="fill", alpha="1")
-        fill = SubElement(
-            SubElement(symbol, "layer", {"class": "SimpleFill"}), "Option", type="Map"
-        )
-        rgba = ",".join(map(str, bytes.fromhex(colour[1:] + "ff")))
-        # A hairline of the same colour closes the seams that antialiasing leaves between cells.
-        look = {"color": rgba, "outline_color": rgba, "outline_width": "0", "style": "solid"}
-        for name, value in look.items():
-            SubElement(fill, "Option", name=name, value=value, type="QString")
+    for i, (lower, upper, label, colour) in enumerate(style.ranges):
+        span = {"lower": repr(lower), "upper": repr(upper), "symbol": str(i)}
+        SubElement(ranges, "range", span, label=label)
+        symbol = SubElement(symbols, "symbol", name=str(i), type=style.symbol, alpha="1")
+        part = SubElement(symbol, "layer", {"class": f"Simple{style.symbol.title()}"})
+        options = SubElement(part, "Option", type="Map")
+        outline = {"outline_color": _rgba(style.outline or colour), "outline_width": "0"}
+        look = {
+            "fill": {"color": _rgba(colour), **outline, "style": "solid"},
+            "marker": {"color": _rgba(colour), **outline, "name": "circle", "size": "3"},
+            "line": {"line_color": _rgba(colour), "line_width": "0.5"},
+        }
+        for name, value in look[style.symbol].items():
+            SubElement(options, "Option", name=name, value=value, type="QString")
     return tostring(root, encoding="unicode")
+
+
+def _rgba(colour: str) -> str:
+    return ",".join(map(str, bytes.fromhex(colour[1:] + "ff")))

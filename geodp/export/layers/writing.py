@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import geopandas
 import pandas
@@ -23,8 +23,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from geodp.domain.crs import LONLAT
 from geodp.domain.errors import GeodpError
 from geodp.export.destination import safe_output
-from geodp.export.drawing.scale import Scale
-from geodp.export.layers.style import style_table
+from geodp.export.layers.style import Style, style_table
 from geodp.export.options import LAYER, check_layer_format
 
 _NO_DATE = "1970-01-01"
@@ -58,22 +57,53 @@ def write_draft(
     frame: geopandas.GeoDataFrame,
     path: Path,
     metadata: Mapping[str, str],
-    scale: Scale | None = None,
+    style: Style | None = None,
 ) -> None:
-    """Write a frame straight to a path. A scale gives a GeoPackage its style."""
+    """Write a frame straight to a path. Only a GeoPackage holds a style."""
     ending = path.suffix.lower()
     if ending == ".csv":
         _csv(frame, path)
     elif ending.endswith("parquet"):
         _geoparquet(frame, path, metadata)
     else:
-        _ogr(frame, path, metadata, scale)
+        _ogr(frame, path, metadata, style)
 
 
-def _attributes(frame: geopandas.GeoDataFrame, nested: bool = False) -> dict[str, pyarrow.Array]:
+def write_plain(
+    frame: pandas.DataFrame, file: Path | IO[bytes], ending: str, metadata: Mapping[str, str]
+) -> None:
+    """Write a frame that has no geometry, as ``.csv`` or ``.parquet``."""
+    if ending == ".csv":
+        _csv(frame, file)
+    else:
+        table = pyarrow.table(_attributes(frame, nested=True), metadata=dict(metadata))
+        pyarrow.parquet.write_table(table, file)
+
+
+def plain_columns(frame: pandas.DataFrame) -> dict[str, list[Any]]:
+    """The attributes as JSON and tiles hold them: None, truth values, finite numbers and text."""
+    columns = {}
+    for name, array in _attributes(frame).items():
+        if pyarrow.types.is_floating(array.type):
+            array = compute.if_else(compute.is_finite(array), array, None)
+        columns[name] = [
+            value if isinstance(value, int | float | None) else str(value)
+            for value in array.to_pylist()
+        ]
+    return columns
+
+
+def plain_records(frame: pandas.DataFrame) -> list[dict[str, Any]]:
+    """The same by row."""
+    columns = plain_columns(frame)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _attributes(frame: pandas.DataFrame, nested: bool = False) -> dict[str, pyarrow.Array]:
     """The other columns. Mixed values become text, as do lists and records unless ``nested``."""
     columns = {}
-    for name in frame.columns.drop(frame.geometry.name):
+    geometry = [frame.geometry.name] if isinstance(frame, geopandas.GeoDataFrame) else []
+    for name in frame.columns.drop(geometry):
         array = _typed(frame[name], nested)
         if array is None:
             texts = frame[name].astype(object).map(_as_text, na_action="ignore")
@@ -103,7 +133,7 @@ def _as_text(value: Any) -> str:
     return str(value)
 
 
-def _csv(frame: geopandas.GeoDataFrame, path: Path) -> None:
+def _csv(frame: pandas.DataFrame, path: Path | IO[bytes]) -> None:
     columns = _attributes(frame)
     names = _inert(pyarrow.array(list(columns))).to_pylist()
     pyarrow.csv.write_csv(pyarrow.table(list(map(_inert, columns.values())), names), path)
@@ -113,7 +143,9 @@ def _inert(column: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if pyarrow.types.is_primitive(column.type):
         return column
-    text = pyarrow.array([v if v is None else str(v) for v in column.to_pylist()], pyarrow.string())
+    text = column
+    if column.type not in (pyarrow.string(), pyarrow.large_string()):
+        text = pyarrow.array([v if v is None else str(v) for v in column.to_pylist()], "string")
     marked = compute.replace_substring_regex(text, _FORMULA, r"'\1")
     return compute.if_else(compute.match_substring_regex(text, _NUMBER), text, marked)
 
@@ -140,7 +172,7 @@ def _geoparquet(frame: geopandas.GeoDataFrame, path: Path, metadata: Mapping[str
 
 
 def _ogr(
-    frame: geopandas.GeoDataFrame, path: Path, metadata: Mapping[str, str], scale: Scale | None
+    frame: geopandas.GeoDataFrame, path: Path, metadata: Mapping[str, str], style: Style | None
 ) -> None:
     frame = frame.rename(columns=str)
     kinds = frame.dtypes.map(lambda dtype: dtype.name.lower())
@@ -157,8 +189,8 @@ def _ogr(
         with _plainly_named(path) as plain, warnings.catch_warnings(action="ignore"):
             settings = _settings(frame, plain.suffix, metadata)
             pyogrio.write_dataframe(frame, plain, LAYER, use_arrow=True, **settings)
-            if scale and plain.suffix == ".gpkg":
-                pyogrio.write_dataframe(style_table(LAYER, scale), plain, "layer_styles", "GPKG")
+            if style and plain.suffix == ".gpkg":
+                pyogrio.write_dataframe(style_table(LAYER, style), plain, "layer_styles", "GPKG")
     except (DataSourceError, DataLayerError) as error:
         reason = str(error).replace(str(plain), path.name)
         raise GeodpError(f"Could not write {path.name}: {reason} Try .parquet.") from None

@@ -23,13 +23,18 @@ def write(release: DensityMap, path: Path, options: Options) -> None:
     """Write every zoom from 0 down, as vector tiles or as PNG."""
     tiler = Tiler(release)
     tiler.max_zoom = choose_zoom(tiler, options.max_zoom, options.raster)
-    facts = tiler.tilejson() | {"format": "png" if options.raster else "pbf", "type": "overlay"}
-    facts["legend"] = json.dumps(list(zip(tiler.scale.breaks, tiler.scale.colours, strict=True)))
+    legend = json.dumps(list(zip(tiler.scale.breaks, tiler.scale.colours, strict=True)))
+    facts = tiler.tilejson() | {"legend": legend}
+    write_archive(path, all_tiles(tiler, options.raster), facts, options.raster)
+
+
+def write_archive(path: Path, tiles: Tiles, tilejson: dict[str, Any], raster: bool) -> None:
+    """Write PNG or gzipped vector tiles, which come in the order of PMTiles."""
+    facts = tilejson | {"format": "png" if raster else "pbf", "type": "overlay"}
     del facts["tilejson"]
-    if options.raster:
+    if raster:
         del facts["vector_layers"]
-    container = _pmtiles if path.suffix.lower() == ".pmtiles" else _mbtiles
-    container(path, all_tiles(tiler, options.raster), facts)
+    (_pmtiles if path.suffix.lower() == ".pmtiles" else _mbtiles)(path, tiles, facts)
 
 
 def _pmtiles(path: Path, tiles: Tiles, facts: dict[str, Any]) -> None:

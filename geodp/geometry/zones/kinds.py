@@ -84,7 +84,7 @@ def _squares(metres: float, lattice: Lattice) -> Candidates:
     import geopandas
 
     grid = grids.square_grid(lattice, metres, MAX_ZONES, "--zones grid:")
-    ids = [f"{x:.12g}_{y:.12g}" for x, y in grid.boxes[:, :2].tolist()]
+    ids = [f"E{x:.12g}N{y:.12g}" for x, y in grid.boxes[:, :2].tolist()]
 
     def finder(kept: Ints) -> finders.Finder:
         zones = np.full((len(grid.y_edges) - 1, len(grid.x_edges) - 1), -1)

@@ -1,0 +1,1 @@
+"""Tables on zones as files: the tidy table, layers, pictures and tiles."""

@@ -1,0 +1,26 @@
+"""A table on zones with one row for each entry, as CSV or Parquet."""
+
+from pathlib import Path
+
+import pandas
+
+from geodp.domain.axes import selection
+from geodp.export.layers.writing import write_plain
+from geodp.export.metadata import file_metadata
+from geodp.export.options import Options
+from geodp.release.zone_table import ZoneTable
+
+
+def write(table: ZoneTable, path: Path, options: Options) -> None:
+    """Write the table in the format that the ending names."""
+    frame = with_factors(table.table(), table)
+    write_plain(frame, path, path.suffix.lower(), file_metadata(table.manifest))
+
+
+def with_factors(frame: pandas.DataFrame, table: ZoneTable) -> pandas.DataFrame:
+    """Put a column for each factor of crossed slices, such as the weekday, after ``slice``."""
+    factors = selection.factor_columns(table.manifest) if "slice" in frame else {}
+    for name, labels in reversed(factors.items()):
+        column = frame["slice"].map(dict(zip(table.slices, labels, strict=True)))
+        frame.insert(frame.columns.get_loc("slice") + 1, name, column)
+    return frame
