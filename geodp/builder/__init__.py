@@ -65,7 +65,10 @@ def privatize(
     input_crs: Any = None,
     layer: str | int | None = None,
     time: Column | None = None,
+    clock: Column | None = None,
     timezone: str | tzinfo | None = None,
+    input_timezone: str | tzinfo | None = None,
+    bare_dates: Literal["midnight"] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     time_format: str | None = None,
     separator: str | None = None,
@@ -158,6 +161,12 @@ def privatize(
         The column of dates and times, for ``per`` and ``slices``.
     timezone
         With ``time``: the time zone in which days begin, such as ``"America/New_York"``.
+    clock
+        With ``time``: the column of times of day, if ``time`` holds only dates.
+    input_timezone
+        With ``time``: the time zone of times that have no offset, if it is not ``timezone``.
+    bare_dates
+        That a date with no time of day stands for 00:00.
     date_order
         With ``time``: how to read dates such as 01/02/24.
     time_format

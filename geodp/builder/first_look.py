@@ -30,7 +30,8 @@ _CAUSES = {
     "Check --bounds (west south east north), --crs or --input-crs, and --slices; `geodp inspect` "
     "shows where the points are.",
     "unusable": "have no usable coordinates or time, or lack their value or whole count. Check the "
-    "columns that are read; `geodp inspect` names the causes.",
+    "columns that are read, and that times have an hour if the slices need one; `geodp inspect` "
+    "names the causes.",
 }
 _CAUSES_BY_ID = {
     "outside": "name no zone of --zones, or lie outside the slices. Check that --zone-column holds "
@@ -39,8 +40,9 @@ _CAUSES_BY_ID = {
 }
 _AMBIGUOUS = (
     "hold a value that can be read in several ways. Pass --date-order or --time-format for dates "
-    "such as 01/02/2024, --decimal for numbers such as 1,000, or --encoding for categories that "
-    "are not UTF-8. `geodp inspect` shows which it is."
+    "such as 01/02/2024, --clock or --bare-dates for dates with no time of day, --decimal for "
+    "numbers such as 1,000, or --encoding for categories that are not UTF-8. `geodp inspect` shows "
+    "which it is."
 )
 
 

@@ -22,6 +22,7 @@ def inspect(
     *,
     user: str | None = None,
     count_column: str | None = None,
+    zone_column: str | None = None,
     json: bool = False,
     reading: Annotated[Reading | None, Parameter(name="*", group="Reading the input")] = None,
 ) -> None:
@@ -38,12 +39,16 @@ def inspect(
         The column that identifies a person or vehicle, to show how many rows each has.
     count_column
         The column that says how many different people a row stands for.
+    zone_column
+        The column of zone ids, for rows that name their zone and have no coordinates.
     json
         Print the findings as JSON.
     """
     from geodp.evaluate.inspection import Columns, inspect_files
 
-    found = inspect_files(inputs, reading or Reading(), Columns(user=user, count=count_column))
+    found = inspect_files(
+        inputs, reading or Reading(), Columns(user=user, count=count_column, zone=zone_column)
+    )
     print(json_module.dumps(asdict(found)) if json else _report(found))
 
 
@@ -56,6 +61,7 @@ def _report(found: "Inspection") -> str:
         ("Rows", f"{found.rows:,}, of which {found.usable_rows:,} usable"),
         *(("Unusable", _cause(cause)) for cause in found.unusable),
         ("Extent", _extent(found)),
+        *_times(found),
         ("People", _people(found)),
         *(("Note", warning) for warning in found.warnings),
     ]
@@ -71,6 +77,11 @@ def _report(found: "Inspection") -> str:
 def _next_step(found: "Inspection") -> str:
     if not found.usable_rows:
         return "\nA build would spend budget and count nothing. Mend the above, and inspect again."
+    if found.bounds is None:
+        return (
+            "\nNext, choose the budget (see `geodp explain`) and fill in the words in capitals.\n\n"
+            f"  {_printable(found.command)}"
+        )
     return (
         "\nNext, choose the budget (see `geodp explain`) and take the bounds from a map. The "
         "extent above\nwould reveal where the outermost people are.\n\n"
@@ -87,6 +98,14 @@ def _extent(found: "Inspection") -> str:
     if found.bounds is None:
         return ""
     return "longitude {0:.6f} to {2:.6f}, latitude {1:.6f} to {3:.6f}".format(*found.bounds)
+
+
+def _times(found: "Inspection") -> list[tuple[str, str]]:
+    if (times := found.times) is None:
+        return []
+    hours = (f"{hour:02}h:{rows:,}" for hour, rows in enumerate(times.by_hour) if rows)
+    span = f"{times.first} to {times.last}, on the clock of {times.timezone}"
+    return [("Times", span), ("By hour", "  ".join(hours))]
 
 
 def _people(found: "Inspection") -> str:

@@ -68,6 +68,38 @@ def transformer(source: str, target: str) -> "pyproj.Transformer":
 
 
 @lru_cache
+def datum_warning(source: str, target: str, at: tuple[float, float] | None = None) -> str | None:
+    """What to say if PROJ knows no shift between two datums, at a point or at all, and makes none.
+
+    Examples
+    --------
+    >>> datum_warning("EPSG:27700", LONLAT) is None
+    True
+    """
+    if source == target:
+        return None
+    sizes = [getattr(_parsed(crs).ellipsoid, "semi_major_metre", 0) for crs in (source, target)]
+    if abs(sizes[0] - sizes[1]) < 1:  # Satellite-era datums agree to a metre or two.
+        return None
+    import pyproj
+
+    try:
+        exact = pyproj.Transformer.from_crs(source, target, always_xy=True, allow_ballpark=False)
+        if (
+            at is None
+            or math.dist(exact.transform(*at), transformer(source, target).transform(*at)) < 1e-9
+        ):
+            return None
+    except pyproj.exceptions.ProjError:
+        pass
+    return (
+        f"No shift is known between the datums of {_parsed(source).name[:60]!r} and "
+        f"{_parsed(target).name[:60]!r} here, so points may be some hundred metres off. Name the "
+        "input's CRS by its EPSG code with --input-crs, or reproject it in your GIS."
+    )
+
+
+@lru_cache
 def middle_meridian(crs: str) -> float | None:
     """The longitude opposite a projection's seam, or None if it draws the globe without one.
 

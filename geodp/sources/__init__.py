@@ -4,6 +4,7 @@ A table's layout comes from the options, its header and its metadata. Each value
 itself, so one row cannot change how another is read, and no error repeats a value.
 """
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -11,9 +12,11 @@ from functools import partial
 from types import GeneratorType
 from typing import Any
 
-from geodp.domain.crs import LONLAT, crs_name
+from geodp.domain.crs import LONLAT, crs_name, datum_warning
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
+from geodp.domain.spelling import spelled
+from geodp.sources.consistency import check_all_pages, check_same_coordinates, check_time_of_day
 from geodp.sources.files import File
 from geodp.sources.layout import Layout, choose_layout, named_columns
 from geodp.sources.naming import about
@@ -43,16 +46,25 @@ def open_source(points: Any, reading: Reading, columns: Columns) -> Source:
     named = named_columns(reading, columns)
     tables, files = open_tables(points, reading, named, discreet=True)
     pieces: dict[str, list[Piece]] = {}
+    layouts = []
     for table in tables:
         with about(table.name):
-            layout = replace(choose_layout(table, reading, named), accented=columns.accented)
+            layout = choose_layout(table, reading, named)
+            layouts.append(
+                layout := replace(layout, accented=columns.accented, hourly=columns.hourly)
+            )
+            check_time_of_day(table, layout)
             cut = table.pieces(Selection(layout.positions))
         pieces.setdefault(layout.crs, []).extend(
             replace(piece, read=partial(_rows, table.name, layout, piece.read)) for piece in cut
         )
+    check_same_coordinates(tables, layouts, named)
     parts = [part for crs, same_crs in pieces.items() for part in _parts(same_crs, crs)]
     paths = tuple(dict.fromkeys(path for file in files for path in file.places))
-    return Source(parts, release_crs(reading, pieces), paths)
+    crs = release_crs(reading, pieces)
+    for warning in filter(None, (datum_warning(own, crs) for own in pieces)):
+        logging.getLogger("geodp").warning("Warning: %s", spelled(warning))
+    return Source(parts, crs, paths)
 
 
 def open_tables(
@@ -67,10 +79,11 @@ def open_tables(
     if given and all(isinstance(path, str | os.PathLike) for path in given):
         files = find_files(given, discreet)
         tables = [table for file in files for table in open_file(file, reading, named)]
+        check_all_pages(tables)
         return tables, files
     from geodp.sources.formats.frames import NAME, open_frame
 
-    return list(withholding(NAME, lambda: iter([open_frame(points, "x" not in named)]))), []
+    return list(withholding(NAME, lambda: iter([open_frame(points, named)]))), []
 
 
 def release_crs(reading: Reading, own: Iterable[str]) -> str:

@@ -44,6 +44,8 @@ _PROJECTIONS = {"utm", "bng", "osgb", "osgr", "lambert", "l93", "rd", "lv", "pla
 
 _GEOMETRY_WORDS = {"geometry", "geom", "wkt", "wkb", "geopoint", "georeference"}
 _POINT_WORDS = {"point", "location", "position", "coordinates", "coords", "coordinate", "shape"}
+_FILLERS = {*_GEOMETRY_WORDS, *_POINT_WORDS, *_PROJECTIONS, "the", "geo", "gps", "decimal", " "}
+_CELL_WORDS = re.compile(r"\b(h 3|s 2|geo ?hash|quad ?key)\b")
 _LATITUDE_FIRST = re.compile(r"lat(itude)?(lon|lng|long|longitude)$")
 _LONGITUDE_FIRST = re.compile(r"(lon|lng|long|longitude)lat(itude)?$")
 
@@ -66,7 +68,7 @@ def words(name: str) -> list[str]:
     letters = "".join(
         c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)
     )
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[XY]\b)", " ", letters)
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[XY]\b|E\d)", " ", letters)
     return re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFC", spaced).casefold())
 
 
@@ -127,6 +129,33 @@ def _spelled_axis(parts: list[str]) -> tuple[Units, int, str] | None:
                 if word in parts:
                     return units, axis, word
     return None
+
+
+def spellings(name: str) -> list[str]:
+    """The names that a column goes by, as in ``bikeid|Bike ID`` for one that was renamed."""
+    return [name, *name.split("|")] if "|" in name else [name]
+
+
+def qualifiers(name: str) -> set[str]:
+    """The words that tell a coordinate's column from others, such as pickup or dropoff."""
+    found = _axis(name)
+    if found is None:
+        spelled = " ".join(_AXES[Units.DEGREES]).split()
+        return {w for w in words(name) if w not in spelled and point_order(w) is None} - _FILLERS
+    return set(found[2]) - _FILLERS
+
+
+@lru_cache(maxsize=256)
+def divisor(name: str) -> float:
+    """What whole numbers must be divided by, in a column such as ``latitudeE7``."""
+    found = re.search(r"(?i)(?:lat|latitude|lon|lng|long|longitude)[_ ]?e([567])$", name.strip())
+    return 10.0 ** int(found[1]) if found else 1.0
+
+
+def cell_column(columns: tuple[str, ...]) -> tuple[str, str] | None:
+    """The first column that is named for the ids of a grid's cells, and the name of that grid."""
+    found = ((name, _CELL_WORDS.search(" ".join(words(name)))) for name in columns)
+    return next(((name, word[0].replace(" ", "")) for name, word in found if word), None)
 
 
 def point_columns(columns: tuple[str, ...]) -> list[int]:

@@ -15,6 +15,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
 from geodp.sources.files import File, is_hidden, without_notes
 from geodp.sources.formats.layers import choose_layer
+from geodp.sources.layout import uses_geometry
 from geodp.sources.names import folded
 from geodp.sources.naming import real_name, unnamed
 from geodp.sources.table import Batch, Piece, Selection, Table
@@ -65,12 +66,11 @@ def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Tabl
 
 def _opened(kind: str, file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:
     """Each format's libraries are imported only for its own files."""
-    uses_geometry = "x" not in named
     match kind:
         case "parquet":
             from geodp.sources.formats.parquet import open_parquet
 
-            return [open_parquet(file, uses_geometry)]
+            return [open_parquet(file, uses_geometry(named))]
         case "text":
             from geodp.sources.formats.delimited import open_delimited
 

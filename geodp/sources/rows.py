@@ -20,6 +20,7 @@ class Columns:
     """The columns to read besides coordinates and time, as the user named them.
 
     ``accented`` says that some listed category is not ASCII, so that the encoding matters.
+    ``hourly`` says that the slices cut days, so that a row needs a time of day.
     """
 
     user: str | None = None
@@ -31,6 +32,7 @@ class Columns:
     to_zone: str | None = None
     value: str | None = None
     accented: bool = False
+    hourly: bool = False
 
     @classmethod
     def of(cls, job: Job) -> "Columns":
@@ -45,6 +47,7 @@ class Columns:
             to_zone=job.zoning.to_zone_column,
             value=job.measuring.value,
             accented=not "".join(slices.labels if slices else ()).isascii(),
+            hourly=slices is not None and slices.cut_days,
         )
 
 

@@ -72,6 +72,15 @@ class Piece:
     needs: Any = None
 
 
+@dataclass(frozen=True)
+class Page:
+    """Whether more pages follow, and if stated, the features in this page and in all of them."""
+
+    has_next: bool
+    returned: int | None = None
+    matched: int | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Table:
     """A file, layer, sheet or frame, of which only the header and metadata have been read.
@@ -82,6 +91,10 @@ class Table:
         Empty if no header was found.
     geometry, crs
         The column of geometries and its CRS, where the format declares them.
+    dates
+        The positions of the columns whose type holds dates with no time of day.
+    page
+        What the file says of itself if it is one page of a web service's answer.
     is_empty
         Whether there is no header because there is nothing at all, which is zero rows.
     listable
@@ -97,6 +110,8 @@ class Table:
     pieces: Callable[[Selection], list[Piece]]
     geometry: str | None = None
     crs: Any = None
+    dates: frozenset[int] = frozenset()
+    page: Page | None = None
     is_empty: bool = False
     listable: bool = True
     preview: Callable[[], list[list[str]]] | None = None

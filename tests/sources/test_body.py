@@ -103,3 +103,17 @@ def test_with_no_header_each_line_is_read_by_itself(read_bytes, lines):
 def test_with_no_header_what_a_csv_writer_wrote_is_read_back(read_bytes, values, separator, size):
     rows = read_bytes(written(values, delimiter=separator), size, size, x=3, y=4, user=1)
     assert rows == [(i + 0.5, 7, str(i)) for i in range(len(values))]
+
+
+few_pieces = st.lists(st.sampled_from([*PIECES, b"\n", b"\t", b"b"]), max_size=3).map(b"".join)
+
+
+@settings(max_examples=300)
+@given(few_pieces, few_pieces, few_pieces, st.booleans())
+def test_the_short_cut_for_tidy_lines_changes_nothing(read_bytes, person, note, last, has_header):
+    content = HEADER * has_header + b"7,a,1,2\r\n%s,%s,3,4%s\n" % (person, note, last)
+    options = {} if has_header else {"x": 3, "y": 4, "user": 1}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(body, "tidy_columns", lambda *_: None)
+        expected = read_bytes(content, **options)
+    assert read_bytes(content, **options) == expected

@@ -86,7 +86,8 @@ def test_a_schema_of_lines_is_refused_with_a_hint(read, tmp_path):
 
 @pytest.mark.parametrize("suffix", ["parquet", "gpkg", "fgb", "geojson", "geojsonl"])
 def test_an_odd_geometry_costs_only_its_row(suffix, read, tmp_path):
-    odd = ["LINESTRING (1 2, 3 4)", "POINT (1 2)", "MULTIPOINT (3 4, 5 6)", "POINT EMPTY"]
+    odd = ["LINESTRING (1 2, 3 4)", "POINT (1 2)", "MULTIPOINT (3 4)", "POINT EMPTY"]
+    odd.append("MULTIPOINT (5 6, 7 8)")
     assert [row for row in read(write(tmp_path, suffix, odd)) if row[0]] == [(1, 2), (3, 4)]
 
 

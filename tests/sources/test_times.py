@@ -77,7 +77,7 @@ def test_the_date_order_settles_a_date():
 @pytest.mark.parametrize("value", ["2024070108", 2024070108])
 def test_ten_digits_that_make_a_date_and_an_hour_are_ambiguous(value):
     hour, unix = dt.datetime(2024, 7, 1, 8), dt.datetime(1970, 1, 1) + dt.timedelta(0, int(value))
-    time, possible = times(pa.array([value]), Reading(timezone="UTC"))
+    time, possible, _ = times(pa.array([value]), Reading(timezone="UTC"))
     assert np.isnat(time).all()
     assert possible[0].tolist()[:2] == [unix, hour]
     assert read([value], date_order="ymd") == read([value], time_format="%Y%m%d%H") == [hour]
@@ -103,3 +103,60 @@ def test_a_declared_format_is_the_only_one(text, pattern):
 def test_a_format_that_would_be_misread_is_refused(pattern):
     with pytest.raises(GeodpError, match="--time-format"):
         Reading(time_format=pattern)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-01-31 12:00:00.000 America/New_York",
+        "2024-01-31 6:00 PM Europe/Paris",
+        "2024-01-31T18:00+01:00[Europe/Paris]",
+        "2024-01-31T18:00[Europe/Paris]",
+        "2024-01-31 12:00:00 -0500 EST",
+        "Wed Jan 31 12:00:00 EST 2024",
+        "Wed Jan 31 2024 09:00:00 GMT-0800 (Pacific Standard Time)",
+    ],
+)
+def test_named_time_zones(text):
+    column = pa.array([text, "2024-01-31 12:00 CST", "2024-01-31 12:00 Mars/Olympus"])
+    assert times(column, Reading(timezone="America/New_York")).time.tolist() == [NOON, None, None]
+
+
+@given(st.datetimes(dt.datetime(1990, 1, 1), dt.datetime(2036, 1, 1)))
+def test_plain_times_move_between_zones_and_dates_do_not(time):
+    time, reading = (
+        time.replace(microsecond=0),
+        Reading(timezone="America/Lima", input_timezone="UTC"),
+    )
+    local = time.replace(tzinfo=dt.UTC).astimezone(ZoneInfo("America/Lima")).replace(tzinfo=None)
+    column = pa.array([time.isoformat(), time.date().isoformat()])
+    midnight = dt.datetime.combine(time, dt.time())
+    assert times(column, reading).time.tolist() == [local, midnight]
+
+
+@pytest.mark.parametrize(
+    ("clock", "pattern"),
+    [
+        *((clock, None) for clock in ("8:30", "08:30:00", "8:30 am", "083000", 83000, 8.5 / 24)),
+        *((clock, None) for clock in (dt.time(8, 30), dt.timedelta(minutes=510), "13:30Z")),
+        (dt.datetime(1899, 12, 30, 8, 30), None),
+        (830, "%H%M"),
+        ("830", "%H%M"),
+        ("8h30", "%Hh%M"),
+    ],
+)
+@pytest.mark.parametrize(
+    "date", ["1/31/2024 12:00:00 AM", dt.date(2024, 1, 31), 1706659200000, "2024-01-31T05:00Z"]
+)
+def test_a_date_column_is_joined_to_a_clock_column(date, clock, pattern):
+    reading = Reading(time="d", clock="c", timezone="America/New_York", time_format=pattern)
+    found = times(pa.array([date, date]), reading, pa.array([clock, None]), hourly=True)
+    assert found.time.tolist() == [dt.datetime(2024, 1, 31, 8, 30), None]
+
+
+def test_a_short_number_is_no_clock_without_a_format():
+    found = times(pa.array(["2024-01-31"] * 2), Reading(), pa.array([830, 0]))
+    assert (found.time.tolist(), found.hour_unknown.tolist()) == (
+        [None, dt.datetime(2024, 1, 31)],
+        [True, False],
+    )

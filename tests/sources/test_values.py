@@ -68,9 +68,9 @@ def located(column, x_first=None):
 def test_points_in_their_usual_spellings():
     spellings = [
         *("POINT (2.5 48)", "point(2.5 48)", "SRID=4326;POINT ZM (2.5 48 1 2)", "POINT (2,5 48,0)"),
-        *("MULTIPOINT ((2.5 48), (9 9))", "(48, 2.5)", "48.0,2.5", "48,0; 2,5", "48 2.5"),
+        *("MULTIPOINT ((2.5 48))", "(48, 2.5)", "48.0,2.5", "48,0; 2,5", "48 2.5"),
         *("1 Main St\n(48, 2.5)", "[2.5, 48]", '{"type": "Point", "coordinates": [2.5, 48]}'),
-        *("48°N 2°30'E", shapely.Point(2.5, 48).wkb_hex),
+        *("48°N 2°30'E", "48.0°, 2.5°", "geo:48,2.5;u=35", shapely.Point(2.5, 48).wkb_hex),
     ]
     assert located(spellings) == [(2.5, 48)] * len(spellings)
     assert located(["(2.5, 48)", "POINT (2.5 48)"], x_first=True) == [(2.5, 48)] * 2
@@ -80,7 +80,7 @@ def test_points_in_their_usual_spellings():
 @pytest.mark.parametrize("byte_order", [0, 1])
 @pytest.mark.parametrize("flavor", ["iso", "extended"])
 def test_wkb_as_shapely_writes_it(byte_order, flavor):
-    texts = ["POINT (1 2)", "POINT Z (1 2 3)", "MULTIPOINT Z (1 2 3, 4 5 6)", "POINT EMPTY"]
+    texts = ["POINT (1 2)", "POINT Z (1 2 3)", "MULTIPOINT Z (1 2 3)", "POINT EMPTY"]
     texts += ["MULTIPOINT EMPTY", "LINESTRING (1 2, 3 4)", "POLYGON ((1 2, 3 4, 1 4, 1 2))"]
     geometries = shapely.set_srid(shapely.from_wkt(texts), 4326)
     options = {"byte_order": byte_order, "flavor": flavor, "include_srid": flavor == "extended"}
@@ -93,7 +93,7 @@ def test_nested_points():
     point = {"y": 2.0, "x": 1.0}
     assert located([point, None]) == [(1, 2), None]
     assert located([[1.0, 2.0, 3.0], [1.0], None, [3.0, 4.0]]) == [(1, 2), None, None, (3, 4)]
-    assert located([[point, point], [], None]) == [(1, 2), None, None]
+    assert located([[point], [point, point], None]) == [(1, 2), None, None]
     fixed = pa.array([[9, 9], None, [1, 2]], pa.list_(pa.float32(), 2))
     assert located(fixed[1:]) == [None, (1, 2)]
 

@@ -118,6 +118,13 @@ class Slices:
         return next((factor for factor in self.factors if factor.kind == "range"), None)
 
     @property
+    def cut_days(self) -> bool:
+        """Whether a row's slice can depend on its time of day."""
+        edges = (edge for factor in self.factors for span in factor.spans for edge in span)
+        by_hour = any(factor.kind == "hour" for factor in self.factors)
+        return by_hour or any(edge.time() != datetime.min.time() for edge in edges)
+
+    @property
     def without_periods(self) -> tuple["Slices", ...]:
         """The other factors."""
         return tuple(factor for factor in self.factors if factor.kind != "range")

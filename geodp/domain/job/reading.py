@@ -35,14 +35,20 @@ class Reading:
         The layer, sheet or member of a zip archive to read.
     time
         The column of dates and times, for --per and --slices.
+    clock
+        With --time: the column of times of day, if --time holds only dates.
     timezone
-        With --time: the time zone in which days begin, such as America/New_York. Times with no
-        offset are taken to be in it.
+        With --time: the time zone in which days begin, such as America/New_York.
+    input_timezone
+        With --time: the time zone of times that have no offset, such as UTC. Else --timezone.
+    bare_dates
+        `midnight`: a date with no time of day stands for 00:00, as R and spreadsheets write it.
     date_order
         With --time: `dmy`, `mdy` or `ymd`, to read dates such as 01/02/24.
     time_format
         With --time: how its text is written, in strptime's notation, such as `%d%m%Y %H%M`, or
-        `%s` for Unix time. ISO 8601 and other standard formats need none.
+        `%s` for Unix time. ISO 8601 and other standard formats need none. For --clock, end
+        it with that column's format, or give that alone, as in `%H%M`.
     separator
         The character between values in a text file, or `tab` or `space`. Taken from the header
         if left out, or with no header from each row.
@@ -69,7 +75,10 @@ class Reading:
     input_crs: Any = None
     layer: str | None = None
     time: str | None = None
+    clock: str | None = None
     timezone: str | None = None
+    input_timezone: str | None = None
+    bare_dates: str | None = None
     date_order: str | None = None
     time_format: str | None = None
     separator: str | None = None
@@ -93,8 +102,12 @@ class Reading:
             checks.one_of("--point-order", self.point_order, ("lon,lat", "lat,lon"))
         if self.date_order is not None:
             checks.one_of("--date-order", self.date_order, ("dmy", "mdy", "ymd"))
+        if self.clock is not None and self.time is None:
+            raise GeodpError("--clock needs --time COLUMN, for the date of each row.")
         if self.time_format is not None:
-            _check_time_format(self.time_format)
+            _check_time_format(self.time_format, needs_year=bool(self.time_formats[0]))
+        if self.bare_dates is not None:
+            checks.one_of("--bare-dates", self.bare_dates, ("midnight",))
         if self.line_breaks is not None:
             checks.one_of("--line-breaks", self.line_breaks, ("yes", "no"))
         if self.fields is not None:
@@ -110,7 +123,27 @@ class Reading:
         if self.encoding is not None:
             _check_encoding(self.encoding)
         if self.timezone is not None:
-            _check_timezone(self.timezone)
+            _check_timezone("--timezone", self.timezone)
+        if self.input_timezone is not None:
+            _check_timezone("--input-timezone", self.input_timezone)
+
+    @property
+    def plain_timezone(self) -> str:
+        """The time zone of times that have no offset."""
+        return self.input_timezone or self.timezone or "UTC"
+
+    @property
+    def time_formats(self) -> tuple[str, str]:
+        """The formats of the time column and of the clock column, or empty text for no format.
+
+        Examples
+        --------
+        >>> Reading(time="day", clock="at", time_format="%d.%m.%Y %H%M").time_formats
+        ('%d.%m.%Y', '%H%M')
+        """
+        pattern = str(self.time_format or "")
+        parts = re.fullmatch(r"(.*?)(?: +|(?<!%)T)?(%[HITR].*)", pattern)
+        return (parts[1], parts[2]) if parts and self.clock is not None else (pattern, "")
 
 
 def _separator(given: str) -> str:
@@ -129,9 +162,10 @@ def _check_encoding(encoding: str) -> None:
         ) from None
 
 
-def _check_time_format(pattern: str) -> None:
+def _check_time_format(pattern: str, needs_year: bool) -> None:
     directives = set(re.findall(r"%(.?)", re.sub(r"(?<=%[ST])[.,]%f", "", str(pattern))))
-    known = directives <= set("YymbBdejFDHIMSpTRaAz%") and directives & set("YyFD")
+    has_year = bool(directives & set("YyFD"))
+    known = directives <= set("YymbBdejFDHIMSpTRaAz%") and has_year == needs_year and directives
     if pattern != "%s" and not known:
         raise GeodpError(
             f"--time-format {pattern!r} must have a year, and only the directives %Y %y %m %b %B "
@@ -140,12 +174,12 @@ def _check_time_format(pattern: str) -> None:
         )
 
 
-def _check_timezone(timezone: str) -> None:
+def _check_timezone(option: str, timezone: str) -> None:
     import zoneinfo
 
     try:
         zoneinfo.ZoneInfo(timezone)
     except (LookupError, OSError, TypeError, ValueError):
         raise GeodpError(
-            f"{timezone!r} is not a known --timezone. Use a name such as America/New_York or UTC."
+            f"{timezone!r} is not a known {option}. Use a name such as America/New_York or UTC."
         ) from None

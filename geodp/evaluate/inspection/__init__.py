@@ -11,11 +11,14 @@ from geodp.evaluate.inspection.guesses import (
     column_names,
     guess_dialect,
     guess_reading,
+    guess_zone,
     id_candidates,
     sample,
 )
+from geodp.evaluate.inspection.spread import Times
 from geodp.evaluate.inspection.survey import Cause, People, Survey
 from geodp.sources import open_tables, release_crs
+from geodp.sources.consistency import check_same_coordinates
 from geodp.sources.formats.headers import numbered_columns
 from geodp.sources.layout import (
     OPTIONS,
@@ -38,13 +41,15 @@ class Inspection:
     Attributes
     ----------
     valid_rows
-        The rows with a point on Earth other than 0,0.
+        The rows with a point on Earth other than 0,0, or with a zone's id.
     usable_rows
         Those of them that also have each other value that was asked for.
     bounds
         The extent of the valid rows in longitude and latitude; None if there is none.
     read
         The column that was read for each option, in the first file.
+    times
+        The times of the usable rows, if a column was named for them.
     people
         Rows per person, by the column that was named or else the one that looks like an id.
     """
@@ -59,6 +64,7 @@ class Inspection:
     usable_rows: int
     unusable: list[Cause]
     bounds: tuple[float, float, float, float] | None
+    times: Times | None
     people: People | None
     warnings: list[str]
     command: str
@@ -72,8 +78,11 @@ def inspect_files(inputs: Sequence[str], reading: Reading, columns: Columns) -> 
         tables, _ = open_tables(inputs, reading, named_columns(reading, columns))
         tables.sort(key=lambda table: table.is_empty)
         names, values = sample(tables[0])
-        is_named = reading.x is not None or reading.point is not None
+        is_named = (reading.x, reading.point, columns.zone) != (None, None, None)
         guessed = None if is_named else guess_reading(names, values, reading)
+        if guessed is None and not is_named and (zone := guess_zone(names, values)):
+            found = _inspect(inputs, reading, replace(columns, zone=zone))
+            return replace(found, warnings=[advice.guessed_zone(zone), *found.warnings])
         if guessed is None:
             cause = str(error).partition(" `geodp inspect`")[0]
             seen = f" {tables[0].name} seems to have the columns {listed(names)}."
@@ -92,10 +101,15 @@ def _inspect(inputs: Sequence[str], reading: Reading, columns: Columns) -> Inspe
         raise GeodpError("The input is empty. Export it again.")
     tables.sort(key=lambda table: table.is_empty)
     names = column_names(tables[0])
-    candidates = [] if columns.user or columns.count else id_candidates(names)
+    candidates = (
+        []
+        if columns.user or columns.count
+        else id_candidates([n for n in names if n != columns.zone])
+    )
     if unopened := {name: name for name in candidates if name not in tables[0].columns}:
         tables, _ = open_tables(inputs, reading, unopened | named)
     layouts = [choose_layout(replace(table, listable=True), reading, named) for table in tables]
+    check_same_coordinates(tables, layouts, named)
     survey = Survey(candidates, names_files=len(tables) > 1)
     for table, layout in zip(tables, layouts, strict=True):
         survey.read(table, layout)
@@ -113,10 +127,11 @@ def _inspect(inputs: Sequence[str], reading: Reading, columns: Columns) -> Inspe
         valid_rows=survey.valid_rows,
         usable_rows=survey.rows - sum(cause.rows for cause in survey.causes.values()),
         unusable=list(survey.causes.values()),
-        bounds=survey.bounds,
+        bounds=survey.extent.bounds,
+        times=survey.times,
         people=people,
         warnings=advice.warnings(first, layout, survey, columns, people),
-        command=advice.build_command(inputs, reading, columns, people),
+        command=advice.build_command(inputs, reading, columns, people, survey.h3),
     )
 
 

@@ -11,21 +11,37 @@ from geodp.sources.names import Units, coordinate_pairs, units_of
 from geodp.sources.rows import Columns
 from geodp.sources.table import Table
 
+_TIME_OPTIONS = (
+    "time",
+    "clock",
+    "timezone",
+    "input_timezone",
+    "bare_dates",
+    "date_order",
+    "time_format",
+)
 _FEW = 0.01
 _MOST = 0.5
 
 
 def build_command(
-    inputs: Sequence[str], reading: Reading, columns: Columns, people: People | None
+    inputs: Sequence[str], reading: Reading, columns: Columns, people: People | None, h3: int | None
 ) -> str:
-    """A shell command that reads the input in the same way. The bounds are left to fill in."""
+    """A shell command that reads the input in the same way. The area is left to fill in.
+
+    ``h3`` is the resolution of the zone column's ids, if they are H3 cells.
+    """
     user = columns.user or (people and people.column)
     unit = _options(user=user) if user else _options(unit="row", count_column=columns.count)
     # A build takes a time column only together with --per or --slices.
-    shared = vars(reading) | dict.fromkeys(["time", "timezone", "date_order", "time_format"])
+    shared = vars(reading) | dict.fromkeys(_TIME_OPTIONS)
     paths = [f"./{path}" if path.startswith("-") else path for path in inputs]
     start = shlex.join([*paths, "-o", "release.geodp", *_options(**shared), *unit])
-    return f"geodp build {start} --epsilon 1 --bounds WEST SOUTH EAST NORTH"
+    area = "--bounds WEST SOUTH EAST NORTH"
+    if columns.zone is not None:
+        zones = "--zones ZONES --zone-id ID" if h3 is None else f"--zones h3:{h3} {area}"
+        area = f"{shlex.join(_options(zone_column=columns.zone))} {zones}"
+    return f"geodp build {start} --epsilon 1 {area}"
 
 
 def _options(**values: object) -> list[str]:
@@ -48,6 +64,15 @@ def guessed(reading: Reading) -> str:
     )
 
 
+def guessed_zone(column: str) -> str:
+    """The warning for a file with no coordinates, whose rows seem to name their zone."""
+    return (
+        f"No column holds coordinates, but {column!r} looks like a zone's id, so the command "
+        "passes it to --zone-column. --zones takes H3's resolution, or a public file of the zones "
+        "whose column of the same ids is --zone-id."
+    )
+
+
 def named_as_degrees(table: Table, layout: Layout) -> bool:
     """Whether the columns that were read are called longitude and latitude."""
     names = [table.columns[at] for role, at in layout.positions.items() if role in ("x", "y")]
@@ -58,7 +83,8 @@ def warnings(
     table: Table, layout: Layout, survey: Survey, columns: Columns, people: People | None
 ) -> list[str]:
     """Everything that suggests a misread or a weaker guarantee than was meant."""
-    return [*_about_points(table, layout, survey), *_about_people(survey, columns, people)]
+    places = () if columns.zone else (*_about_points(table, layout, survey), *survey.doubts)
+    return [*places, *_about_times(survey), *_about_people(survey, columns, people)]
 
 
 def _about_points(table: Table, layout: Layout, survey: Survey) -> Iterator[str]:
@@ -94,18 +120,29 @@ def _about_points(table: Table, layout: Layout, survey: Survey) -> Iterator[str]
         )
     elif signs["whole degrees"] == signs["located"] > 10:
         yield "All coordinates are whole degrees. Check that their decimals were not lost."
-    if signs["ambiguous times"]:
-        yield (
-            f"{_rows(signs['ambiguous times'])} a time that can be read in several ways. Pass "
-            "--date-order dmy (day first), mdy (month first) or ymd (year first), or --time-format."
-        )
-    if signs["several"]:
-        yield f"{_rows(signs['several'])} several points, of which only the first counts."
     if not is_geographic(layout.crs) and layout.reading.crs is layout.reading.input_crs is None:
         yield (
             f"--bounds will be in {layout.crs[:40]}, the input's own CRS. To give them in degrees, "
             "add --crs EPSG:4326."
         )
+
+
+def _about_times(survey: Survey) -> Iterator[str]:
+    signs = survey.signs
+    remedies = {
+        "ambiguous times": "a time that can be read in several ways. Pass --date-order dmy (day "
+        "first), mdy (month first) or ymd (year first), or --time-format.",
+        "ambiguous clocks": "a time of day such as 830, which can be read in several ways. Pass "
+        "--time-format %H, %H%M or %H%M%S.",
+        "bare dates": "a date with no time of day, which slices by the hour cannot use. Name the "
+        "column of times of day with --clock or, if it means 00:00, pass --bare-dates midnight.",
+        "unread times": "a time that cannot be read. Give its --time-format. A time of day alone, "
+        "such as 83000, goes to --clock, and an abbreviation such as CST must be that of "
+        "--input-timezone.",
+    }
+    yield from (f"{_rows(signs[sign])} {text}" for sign, text in remedies.items() if signs[sign])
+    if signs["midnights"] == signs["times"] > 10 and not signs["bare dates"]:
+        yield "Every time is midnight. If another column has the time of day, pass it to --clock."
 
 
 def _about_people(survey: Survey, columns: Columns, people: People | None) -> Iterator[str]:

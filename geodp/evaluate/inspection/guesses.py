@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from geodp.domain.arrays import Ints
 from geodp.domain.job.reading import Reading
-from geodp.sources.names import coordinate_pairs, words
+from geodp.sources.names import cell_column, coordinate_pairs, words
 from geodp.sources.table import HEAD_ROWS, Selection, Table
-from geodp.sources.values.cells import spelled
-from geodp.sources.values.numbers import numbers
+from geodp.sources.values.cells import plain, spelled
+from geodp.sources.values.numbers import matches, numbers
 from geodp.sources.values.points import points
 from geodp.sources.withholding import withholding
 
@@ -29,6 +29,11 @@ _THINGS = (
     "segment seg shape line path way link edge node session visit event order booking run service "
     "stops trips tracks routes activity"
 )
+_ZONES = (
+    "zone zones taz location station stop area lsoa msoa tract block cell region district county "
+    "borough ward zip zipcode postcode fips geoid neighborhood neighbourhood municipality tower"
+)
+_H3 = r"^\s*8[0-9a-f]{14}\s*$"
 _MOST_CANDIDATES = 3
 
 
@@ -102,6 +107,22 @@ def guess_reading(names: list[str], columns: list[pa.Array], reading: Reading) -
         if _most(np.isfinite(points(column).x))
     )
     return next((replace(reading, point=name) for name in whole), None)
+
+
+def guess_zone(names: list[str], columns: list[pa.Array]) -> str | None:
+    """The first column that holds H3 cells, or else is named for cells or zones."""
+    hexagons = (n for n, c in zip(names, columns, strict=True) if h3_resolution(c) is not None)
+    cells = cell_column(tuple(names)) or ()
+    zones = (name for name in names if _any(words(name), _ZONES) or "locationid" in name.lower())
+    return next(chain(hexagons, cells[:1], zones), None)
+
+
+def h3_resolution(column: pa.Array) -> int | None:
+    """The resolution of H3 cells, which is their second digit. None for any other values."""
+    text = plain(column)
+    if text.type != pa.large_binary() or not _most(found := matches(text, _H3)):
+        return None
+    return int(text[int(found.argmax())].as_py().strip()[1:2], 16)
 
 
 def guess_dialect(tables: Sequence[Table], reading: Reading) -> Reading:

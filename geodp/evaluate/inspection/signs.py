@@ -7,12 +7,14 @@ import pyarrow as pa
 
 from geodp.domain.arrays import Bools, Floats
 from geodp.domain.crs import LONLAT, is_geographic, transformer
+from geodp.domain.job.reading import Reading
 from geodp.sources.rows import Rows
 from geodp.sources.table import Batch, Fault
 from geodp.sources.values.buffers import present
 from geodp.sources.values.cells import plain
 from geodp.sources.values.numbers import matches, numbers
 from geodp.sources.values.points import Points
+from geodp.sources.values.times import times
 from geodp.trusted.ids import Ids
 
 _FAULTS = {
@@ -29,13 +31,24 @@ def _coordinates(batch: Batch) -> list[pa.Array]:
     return [plain(batch.values[role]) for role in ("x", "y", "point") if role in batch.values]
 
 
+def _fault_causes(batch: Batch) -> dict[str, Bools]:
+    faults = batch.faults
+    return {} if faults is None else {cause: faults == fault for fault, cause in _FAULTS.items()}
+
+
+def zone_causes(batch: Batch) -> dict[str, Bools]:
+    """The rows that name no zone, by cause."""
+    return _fault_causes(batch) | {"no zone id": ~present(plain(batch.values["zone"]))}
+
+
 def coordinate_causes(batch: Batch, points: Points, lon: Floats, lat: Floats) -> dict[str, Bools]:
     """The rows that have no valid point, by cause."""
-    faults = np.zeros(len(lon), int) if batch.faults is None else batch.faults
     return {
-        **{cause: faults == fault for fault, cause in _FAULTS.items()},
+        **_fault_causes(batch),
         "a line or polygon": points.shapes,
+        "several points (explode them into rows)": points.several,
         "no coordinates": ~np.logical_and.reduce([present(c) for c in _coordinates(batch)]),
+        "an SRID that is not known (see --input-crs)": (points.srids > 0) & np.isnan(points.x),
         "coordinates that are not numbers": ~(np.isfinite(points.x) & np.isfinite(points.y)),
         "at 0,0": (points.x == 0) & (points.y == 0),
         "not a place on Earth": ~((abs(lon) <= 360) & (abs(lat) <= 90)),
@@ -58,7 +71,7 @@ def signs_of_misreading(batch: Batch, points: Points, crs: str) -> dict[str, Boo
     """The rows that show each sign, and those that are ``located`` at all."""
     x, y = points.x, points.y
     located = np.isfinite(x) & np.isfinite(y) & ((x != 0) | (y != 0))
-    signs = {"located": located, "several": points.several, "shapes": points.shapes}
+    signs = {"located": located, "shapes": points.shapes}
     if batch.faults is not None:
         signs["ragged"] = batch.faults == Fault.TOO_MANY_VALUES
     if is_geographic(crs):
@@ -76,6 +89,22 @@ def signs_of_misreading(batch: Batch, points: Points, crs: str) -> dict[str, Boo
     if "user" in batch.values:
         signs["rounded ids"] = _rounded(plain(batch.values["user"]))
     return signs
+
+
+def signs_in_times(batch: Batch, rows: Rows, reading: Reading) -> dict[str, int]:
+    """How many rows have a time of each doubtful kind."""
+    assert rows.time is not None
+    clock, possible = batch.values.get("clock"), rows.possible_times
+    no_hour = times(batch.values["time"], reading, clock, hourly=True).hour_unknown
+    ambiguous = np.zeros(len(no_hour), bool) if possible is None else ~np.isnat(possible).all(1)
+    signs = {
+        "ambiguous times": ambiguous,
+        "bare dates" if clock is None else "ambiguous clocks": no_hour,
+        "unread times": np.isnat(rows.time) & present(batch.values["time"]) & ~ambiguous & ~no_hour,
+        "midnights": rows.time == rows.time.astype("M8[D]"),
+        "times": ~np.isnat(rows.time),
+    }
+    return {sign: int(found.sum()) for sign, found in signs.items()}
 
 
 def _rounded(ids: pa.Array) -> Bools:

@@ -9,11 +9,18 @@ from functools import partial
 import numpy as np
 
 from geodp.domain.arrays import Bools, Ints
-from geodp.domain.crs import LONLAT, transformer
-from geodp.evaluate.inspection.guesses import likeliest_id
-from geodp.evaluate.inspection.signs import coordinate_causes, other_causes, signs_of_misreading
+from geodp.domain.crs import LONLAT, datum_warning, transformer
+from geodp.evaluate.inspection.guesses import h3_resolution, likeliest_id
+from geodp.evaluate.inspection.signs import (
+    coordinate_causes,
+    other_causes,
+    signs_in_times,
+    signs_of_misreading,
+    zone_causes,
+)
+from geodp.evaluate.inspection.spread import Extent, Times, with_times
 from geodp.sources.layout import Layout
-from geodp.sources.table import Batch, Selection, Table
+from geodp.sources.table import HEAD_ROWS, Batch, Selection, Table
 from geodp.sources.values.points import Points
 from geodp.sources.withholding import withholding
 from geodp.trusted.ids import canonical_ids, hash_key
@@ -69,6 +76,10 @@ class Survey:
     ----------
     signs
         How many rows show each sign of a misread, such as ``swapped``.
+    h3
+        The resolution of the zones' ids, if they are H3 cells.
+    doubts
+        Warnings about datums, each once.
     filled
         The roles for which some row has a value.
     """
@@ -78,15 +89,13 @@ class Survey:
         self.causes: dict[str, Cause] = {}
         self.signs: Counter[str] = Counter()
         self.filled: set[str] = set()
-        self._extent = np.full(4, np.inf)
+        self.extent = Extent()
+        self.times: Times | None = None
+        self.h3: int | None = None
+        self.doubts: dict[str, None] = {}
         self._candidates, self._names_files = candidates, names_files
         self._ids: dict[str, _RowsPerId] = {}
         self._key = hash_key(os.urandom(32))
-
-    @property
-    def bounds(self) -> tuple[float, float, float, float] | None:
-        west, south, east, north = self._extent.tolist()
-        return (west, south, -east, -north) if self.valid_rows else None
 
     def people(self, user: str | None) -> People | None:
         """Rows per person, by the ``user`` column or else by the likeliest candidate."""
@@ -116,12 +125,16 @@ class Survey:
         lon, lat = points.x, points.y
         if layout.crs != LONLAT:
             lon, lat = transformer(layout.crs, LONLAT).transform(lon, lat)
-        valid = drop(np.ones(len(lon), bool), coordinate_causes(batch, points, lon, lat))
+        by_id = "zone" in batch.values
+        causes = zone_causes(batch) if by_id else coordinate_causes(batch, points, lon, lat)
+        valid = drop(np.ones(len(lon), bool), causes)
         self.rows += len(valid)
         self.valid_rows += int(valid.sum())
-        if valid.any():
-            lon, lat = lon[valid], lat[valid]
-            self._extent = np.minimum(self._extent, [lon.min(), lat.min(), -lon.max(), -lat.max()])
+        if by_id:
+            self.h3 = self.h3 or h3_resolution(batch.values["zone"][:HEAD_ROWS])
+        else:
+            self.extent.add(lon[valid], lat[valid])
+            self._check_datum(points, valid, layout)
         for sign, rows in signs_of_misreading(batch, points, layout.crs).items():
             self.signs[sign] += int(np.count_nonzero(rows))
         ids = {
@@ -131,13 +144,24 @@ class Survey:
         }
         read = layout.rows(batch, points)
         usable = drop(valid, other_causes(read, ids.get("user")))
-        if read.possible_times is not None:
-            self.signs["ambiguous times"] += int((~np.isnat(read.possible_times)).any(axis=1).sum())
+        if read.time is not None:
+            self.signs.update(signs_in_times(batch, read, layout.reading))
+            self.times = with_times(self.times, read.time[usable], layout.reading.timezone or "UTC")
         self.filled |= {role for role, v in batch.values.items() if v.null_count < len(v)}
         for role, (low, high, known) in ids.items():
             # 64 of the 128 bits are plenty for a summary.
             folded = low if high is None else low ^ high
             self._ids.setdefault(role, _RowsPerId()).add(folded[usable & known])
+
+    def _check_datum(self, points: Points, valid: Bools, layout: Layout) -> None:
+        """A shift between datums holds only in some area, so try it at one of the points."""
+        at = int(valid.argmax()) if valid.any() else None
+        if at is not None:
+            doubts = [datum_warning(layout.crs, LONLAT, (points.x[at], points.y[at]))]
+            if layout.reading.input_crs is None:
+                srids = np.unique(points.srids[valid & (points.srids > 0)])
+                doubts += [datum_warning(f"EPSG:{srid}", layout.crs) for srid in srids]
+            self.doubts |= dict.fromkeys(filter(None, doubts))
 
     def _drop(self, place: str, numbers: Ints, usable: Bools, causes: dict[str, Bools]) -> Bools:
         """Put each unusable row down to the first cause that applies. Return the rows left."""

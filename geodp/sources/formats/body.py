@@ -12,6 +12,7 @@ import pyarrow as pa
 from geodp.domain.arrays import Bools, Ints
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
+from geodp.sources.formats.parsing import tidy_columns
 from geodp.sources.formats.quoting import Dialect, unpaired_quotes
 from geodp.sources.formats.separators import group_rows
 from geodp.sources.formats.splitting import Block, in_order
@@ -59,9 +60,18 @@ class Body:
             head = read(skipped) if skipped else b""
             line = 1 + len(re.findall(rb"\r*\n|\r", head[:skipped]))
             position, data, is_last = position - len(data), data + head[skipped:], False
+            is_tidy, wanted = not selection.lines, list(selection.positions.values())
             while not is_last and (position < stop or is_partial):
                 more = read(max(BLOCK_BYTES, len(data)))
                 data, is_last = data + (more or b"\n"), not more
+                end = data.rfind(b"\n", 0, max(stop - position, 0)) + 1
+                if is_tidy and more and not is_partial and 0 < end <= MAX_SPAN_BYTES:
+                    # After one untidy block, more are likely: trying each would parse it twice.
+                    if columns := tidy_columns(data, end, self.dialect, wanted):
+                        yield Batch(dict(zip(selection.positions, columns, strict=True)))
+                        data, position = data[end:], position + end
+                        continue
+                    is_tidy = False
                 block = Block.of(data, self.dialect, self.reading.line_breaks != "no")
                 first = int(is_partial and len(block) > 0)
                 last = max(int(np.searchsorted(block.offsets[:-1], stop - position)), first)

@@ -11,26 +11,34 @@ import numpy as np
 import pyarrow as pa
 
 from geodp.domain.errors import GeodpError
-from geodp.sources.formats.parquet import check_scalar_columns, declared_geometry, typed_batch
+from geodp.sources.formats.parquet import (
+    check_scalar_columns,
+    date_columns,
+    declared_geometry,
+    typed_batch,
+)
+from geodp.sources.layout import uses_geometry
+from geodp.sources.names import folded, spellings
 from geodp.sources.table import BATCH_ROWS, PIECE_ROWS, Batch, Piece, Selection, Table
 from geodp.sources.values.buffers import UUID_BYTES, in_full, marked_as_bytes
 from geodp.sources.values.cells import column_paths, from_numpy, spelled
+from geodp.sources.values.members import member_at
 
 NAME = "The input"
 _POINT = 0
 
 
-def open_frame(data: Any, uses_geometry: bool) -> Table:
+def open_frame(data: Any, named: Mapping[str, str]) -> Table:
     """Read the schema of data in memory, or of a lazy frame."""
     libraries = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
     if hasattr(data, "to_delayed"):
-        return _open_dask(data)
+        return _open_dask(data, named)
     if "pandas" in libraries:
-        return _open_pandas(data.to_frame() if data.ndim == 1 else data)
+        return _open_pandas(data.to_frame() if data.ndim == 1 else data, named)
     if hasattr(data, "collect_batches"):
         return _open_lazy_polars(data)
     if hasattr(data, "__arrow_c_stream__"):
-        return _open_arrow(pa.RecordBatchReader.from_stream(data).read_all(), uses_geometry)
+        return _open_arrow(pa.RecordBatchReader.from_stream(data).read_all(), uses_geometry(named))
     if isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
         import pandas as pd
 
@@ -38,7 +46,7 @@ def open_frame(data: Any, uses_geometry: bool) -> Table:
         has_lists = isinstance(data, Mapping) and any(isinstance(c, list) for c in data.values())
         with suppress(ValueError):
             data = pd.DataFrame(data, dtype=object if has_lists else None)
-            return _open_pandas(data)
+            return _open_pandas(data, named)
     return _open_array(data)
 
 
@@ -105,7 +113,14 @@ def _open_arrow(table: pa.Table, uses_geometry: bool) -> Table:
         return [Piece(_ArrowRun(chosen, run), len(run)) for run in runs]
 
     columns = tuple(".".join(path) for path in paths.values())
-    return Table(name=NAME, columns=columns, pieces=pieces, geometry=geometry, crs=crs)
+    return Table(
+        name=NAME,
+        columns=columns,
+        pieces=pieces,
+        geometry=geometry,
+        crs=crs,
+        dates=date_columns(table.schema),
+    )
 
 
 @dataclass(frozen=True)
@@ -143,10 +158,35 @@ def _read_lazy_polars(paths: Mapping[str, tuple[str, ...]], frame: Any) -> Itera
         yield from _ArrowRun(paths, rows.to_arrow())()
 
 
-def _open_pandas(frame: Any) -> Table:
-    """Columns, then named levels of the index, where a person's id often is."""
+@dataclass(frozen=True)
+class _Member:
+    """The label of a member of the records in a column."""
+
+    label: Any
+    path: str
+
+    def __str__(self) -> str:
+        return f"{self.label}.{self.path}"
+
+
+def _labels(frame: Any, named: Mapping[str, str]) -> list[Any]:
+    """Columns, then named levels of the index, where a person's id often is, then named members."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     labels = [*frame.columns, *levels]
+    records = [
+        label
+        for label, dtype in frame.dtypes.items()
+        if dtype == np.dtype(object) or dtype.name.startswith("struct<")
+    ]
+    for name in dict.fromkeys(each for given in named.values() for each in spellings(given)):
+        if "|" not in name and folded(name) not in (folded(str(label)) for label in labels):
+            owners = (label for label in records if name.startswith(f"{label}."))
+            labels += [_Member(label, name.removeprefix(f"{label}.")) for label in owners][:1]
+    return labels
+
+
+def _open_pandas(frame: Any, named: Mapping[str, str]) -> Table:
+    labels = _labels(frame, named)
     geometries = [label for label, dtype in frame.dtypes.items() if dtype.name == "geometry"]
     active = getattr(frame, "active_geometry_name", None)
     geometry = active if active in geometries else next(iter(geometries), None)
@@ -167,17 +207,23 @@ def _open_pandas(frame: Any) -> Table:
 
 
 def _stored(frame: Any, labels: Mapping[str, Any]) -> list[Any]:
-    return [label for label in dict.fromkeys(labels.values()) if label in frame.columns]
+    owners = (label.label if isinstance(label, _Member) else label for label in labels.values())
+    return [label for label in dict.fromkeys(owners) if label in frame.columns]
 
 
 def _read_pandas(labels: Mapping[str, Any], frame: Any) -> Iterator[Batch]:
     for start in range(0, len(frame), BATCH_ROWS):
         rows = frame.iloc[start : start + BATCH_ROWS]
-        columns = {
-            role: rows[label] if label in rows.columns else rows.index.get_level_values(label)
-            for role, label in labels.items()
-        }
-        yield Batch({role: _to_arrow(column, role) for role, column in columns.items()})
+        yield Batch({role: _to_arrow(_column(rows, label), role) for role, label in labels.items()})
+
+
+def _column(rows: Any, label: Any) -> Any:
+    if isinstance(label, _Member):
+        import pandas as pd
+
+        members = [member_at(record, label.path) for record in rows[label.label].tolist()]
+        return pd.Series(members, dtype=object)
+    return rows[label] if label in rows.columns else rows.index.get_level_values(label)
 
 
 def _to_arrow(column: Any, role: str) -> pa.Array:
@@ -217,7 +263,7 @@ def _geometries(geometries: Any) -> pa.Array:
     return pa.StructArray.from_arrays([from_numpy(corners[:, i]) for i in (0, 1)], ["x", "y"])
 
 
-def _open_dask(data: Any) -> Table:
+def _open_dask(data: Any, named: Mapping[str, str]) -> Table:
     if hasattr(type(data), "chunks"):
         columns = _array_columns(data if data.ndim == 2 else np.empty((0, 0)))
         blocks = data.rechunk({1: -1}).to_delayed().ravel()
@@ -228,11 +274,10 @@ def _open_dask(data: Any) -> Table:
         )
     frame = data.to_frame() if data.ndim == 1 else data
     empty = frame._meta  # noqa: SLF001
-    table = _open_pandas(empty)
-    labels = {str(label): label for label in (*empty.index.names, *empty.columns)}
+    table, labels = _open_pandas(empty, named), _labels(empty, named)
 
     def pieces(selection: Selection) -> list[Piece]:
-        chosen = {role: labels[table.columns[at]] for role, at in selection.positions.items()}
+        chosen = {role: labels[at] for role, at in selection.positions.items()}
         partitions = frame[_stored(empty, chosen)].to_delayed()
         return [Piece(partial(_read_pandas, chosen), needs=needs) for needs in partitions]
 

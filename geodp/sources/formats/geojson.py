@@ -18,13 +18,14 @@ from geodp.domain.job.reading import Reading
 from geodp.sources.files import File
 from geodp.sources.formats.json_records import (
     NOT_JSON,
-    collection_crs,
+    collection_members,
     document_records,
     line_records,
 )
 from geodp.sources.names import folded
-from geodp.sources.table import BATCH_ROWS, HEAD_ROWS, Batch, Fault, Piece, Selection, Table
+from geodp.sources.table import BATCH_ROWS, HEAD_ROWS, Batch, Fault, Page, Piece, Selection, Table
 from geodp.sources.values.cells import spelled
+from geodp.sources.values.members import member_at
 
 _GEOMETRY = "geometry"
 _NUMBERS = (str, int, Decimal)
@@ -40,6 +41,8 @@ def open_geojson(file: File, reading: Reading, named: Mapping[str, str], lines: 
     columns = tuple(dict.fromkeys([_GEOMETRY, *named.values()]))
     keys = {folded(key): value for key, value in file.partition_keys.items()}
 
+    about = {} if lines else collection_members(file, reading.encoding)
+
     def pieces(selection: Selection) -> list[Piece]:
         names = {role: columns[at] for role, at in selection.positions.items()}
         return [Piece(partial(_read, records, names, keys, lines), file.size // 32)]
@@ -49,7 +52,8 @@ def open_geojson(file: File, reading: Reading, named: Mapping[str, str], lines: 
         columns=columns,
         pieces=pieces,
         geometry=_GEOMETRY,
-        crs=LONLAT if lines else _crs_name(collection_crs(file, reading.encoding)),
+        crs=_crs_name(about.get("crs")),
+        page=_page(about),
         listable=False,
         preview=partial(_preview, records),
     )
@@ -71,6 +75,16 @@ def _crs_name(crs: Any) -> str:
     return f"EPSG:{about['code']}" if "code" in about else str(about.get("name"))
 
 
+def _page(about: dict[str, Any]) -> Page:
+    """What ArcGIS, OGC API and WFS say about the other pages of an answer."""
+    links = about.get("links")
+    has_link = isinstance(links, list) and any(member_at(link, "rel") == "next" for link in links)
+    is_cut = _property(about, "exceededTransferLimit") is True
+    returned, matched = (about.get(key) for key in ("numberReturned", "numberMatched"))
+    counts = (returned, matched) if type(returned) is type(matched) is int else ()
+    return Page(has_link or is_cut, *counts)
+
+
 def _property(record: Any, name: str) -> Any:
     """One of a feature's properties, else one of the record's own members, such as its id."""
     if not isinstance(record, dict):
@@ -78,42 +92,31 @@ def _property(record: Any, name: str) -> Any:
     properties = record.get("properties")
     if isinstance(properties, dict) and name in properties:
         return properties[name]
-    value = _member(properties, name)
-    return _member(record, name) if value is None else value
-
-
-def _member(value: Any, name: str) -> Any:
-    """The member at a dotted path. A key may itself have dots, and its case does not matter."""
-    if not isinstance(value, dict):
-        return None
-    if name in value:
-        return value[name]
-    wanted = folded(name)
-    for key, member in value.items():
-        if (own := folded(key)) == wanted:
-            return member
-        if wanted.startswith(f"{own}."):
-            exact = name.startswith(f"{key}.")
-            found = _member(member, name[len(key) + 1 :] if exact else wanted[len(own) + 1 :])
-            if found is not None:
-                return found
-    return None
+    value = member_at(properties, name)
+    if value is None and (value := member_at(record, name)) is None and "|" in name:
+        found = (_property(record, each) for each in name.split("|"))
+        return next((each for each in found if each is not None), None)
+    return value
 
 
 def _scalar(value: Any) -> Any:
     """A value with its number as it was written. A list or an object is no value."""
     if type(value) is Decimal:
         return format(value, "f")
-    return None if isinstance(value, dict | list) else value
+    return None if type(value) in (dict, list) else value
 
 
 def _point(value: Any) -> Any:
     """A geometry as WKT, as much of it as :func:`points` needs, or else a pair of numbers."""
     if not isinstance(value, dict):
         return value
-    match str(_scalar(value.get("type"))).strip().upper(), value.get("coordinates"):
+    kind = value.get("type")
+    match (
+        "POINT" if kind == "Point" else str(_scalar(kind)).strip().upper(),
+        value.get("coordinates"),
+    ):
         case "POINT" | "NONE", [x, y, *_] if type(x) in _NUMBERS and type(y) in _NUMBERS:
-            return f"POINT ({x} {y})"
+            return f"POINT ({x!s} {y!s})"
         case "MULTIPOINT", [[x, y, *_], *others] if type(x) in _NUMBERS and type(y) in _NUMBERS:
             return f"MULTIPOINT ({x} {y}{', ...' if others else ''})"
         case kind, _:

@@ -49,6 +49,7 @@ def open_gis(file: File, reading: Reading) -> Table:
     options = {"layer": layer, "encoding": reading.encoding if is_shapefile else None}
     with pyogrio.open_arrow(source, **options) as (about, _):
         fields, crs = [str(name) for name in about["fields"]], about["crs"]
+        dates = frozenset(at for at, kind in enumerate(about["dtypes"]) if kind == "datetime64[D]")
 
     def pieces(selection: Selection) -> list[Piece]:
         chosen = {role: [*fields, None][at] for role, at in selection.positions.items()}
@@ -58,6 +59,7 @@ def open_gis(file: File, reading: Reading) -> Table:
         name=file.name,
         columns=(*fields, _GEOMETRY) if kinds[layer] else tuple(fields),
         pieces=pieces,
+        dates=dates,
         geometry=_GEOMETRY if kinds[layer] else None,
         crs=None if crs is None or any(name in crs for name in _NO_CRS) else crs,
     )

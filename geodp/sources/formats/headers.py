@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import MAX_COLUMNS
-from geodp.sources.names import coordinate_pairs, folded, point_columns
+from geodp.sources.names import cell_column, coordinate_pairs, folded, point_columns, spellings
 
 _FRACTION = re.compile(r"\d[.,]\d{2}")
 _COORDINATE = re.compile(r"-?\d+[.,]\d+")
@@ -43,13 +43,15 @@ def find_header(
 
     If no row has the names that the user gave, the one found without them serves to say so.
     """
-    wanted = {folded(named[role]) for role in ("x", "y", "point", "zone") if role in named}
+    wanted = [named[role] for role in ("x", "y", "point", "zone") if role in named]
     if wanted:
         for row in candidates():
-            if wanted <= set(map(folded, row.names)):
+            names = set(map(folded, row.names))
+            if all(names.intersection(map(folded, spellings(name))) for name in wanted):
                 return row
     likely = (row for row in candidates() if _names_pair(row.names) or _names_point(row.names))
-    return next(likely, None)
+    cells = (row for row in candidates() if row.is_first and cell_column(row.names))
+    return next(likely, None) or next(cells, None)
 
 
 def _names_pair(names: tuple[str, ...]) -> bool:

@@ -6,6 +6,7 @@ Numbers keep every digit. No value in a record makes the file unreadable.
 import io
 import json
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -21,6 +22,8 @@ LONGEST_LINE = 1 << 27
 NOT_JSON = object()
 """Stands for a line that cannot be parsed."""
 
+_SEPARATOR, _PADDING = "\x1e", "\x1e\ufeff \t\r\n,"
+_KEYWORDS = ("crs", "next", "exceededTransferLimit", "numberMatched", "numberReturned")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 # A run of tokens that ijson reads exactly, then one that it may not: it refuses NaN and raw tabs,
 # crashes on very long numbers, and turns different lone surrogates into one character.
@@ -42,18 +45,48 @@ def _opened(file: File, encoding: str | None) -> Iterator[IO[str]]:
 
 
 def line_records(file: File, encoding: str | None) -> Iterator[tuple[int, Any]]:
-    """Each line's number and value. A broken or overlong line is ``NOT_JSON``."""
+    """Each line's number and value. A broken or overlong line is ``NOT_JSON``.
+
+    A record that starts with a record separator (RFC 8142) may go on until the next one. If its
+    lines are not one value, each is read by itself.
+    """
+    held: list[tuple[int, str]] = []
+    length = 0
     with _opened(file, encoding) as text:
-        for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
-            if len(line) == LONGEST_LINE and not line.endswith("\n"):
-                while line and not line.endswith("\n"):
-                    line = text.readline(BLOCK_CHARACTERS)
-                yield number, NOT_JSON
-            elif content := line.strip("\x1e\ufeff \t\r\n,"):
-                try:
-                    yield number, _DECODER.decode(content)
-                except (ValueError, RecursionError):
-                    yield number, NOT_JSON
+        for number, line in enumerate(_lines(text), 1):
+            if held and (line[0] == _SEPARATOR or length > LONGEST_LINE):
+                yield from _held_records(held)
+                held, length = [], 0
+            if not held and line.strip(_PADDING):
+                value = _decoded(line)
+                if value is not NOT_JSON or line[0] != _SEPARATOR:
+                    yield number, value
+                    continue
+            if held or line[0] == _SEPARATOR:
+                held.append((number, line))
+                length += len(line)
+    yield from _held_records(held)
+
+
+def _lines(text: IO[str]) -> Iterator[str]:
+    for line in iter(lambda: text.readline(LONGEST_LINE), ""):
+        is_whole, rest = len(line) < LONGEST_LINE or line.endswith("\n"), line
+        while not is_whole and rest and not rest.endswith("\n"):
+            rest = text.readline(BLOCK_CHARACTERS)
+        yield line if is_whole else "too long"
+
+
+def _held_records(lines: list[tuple[int, str]]) -> list[tuple[int, Any]]:
+    if (value := _decoded("".join(line for _, line in lines))) is not NOT_JSON:
+        return [(lines[0][0], value)]
+    return [(number, _decoded(line)) for number, line in lines if line.strip(_PADDING)]
+
+
+def _decoded(record: str) -> Any:
+    try:
+        return _DECODER.decode(record.strip(_PADDING))
+    except (ValueError, RecursionError):
+        return NOT_JSON
 
 
 def document_records(file: File, encoding: str | None, path: list[str]) -> Iterator[Any]:
@@ -66,34 +99,33 @@ def document_records(file: File, encoding: str | None, path: list[str]) -> Itera
             yield from _records(event, events, path, is_top=True)
 
 
-def collection_crs(file: File, encoding: str | None) -> Any:
-    """The ``crs`` member of a collection, which may stand before its features or after them."""
-    if not _mentions_crs(file, encoding):
-        return None
+def collection_members(file: File, encoding: str | None) -> dict[str, Any]:
+    """The members of a collection, such as ``crs``, that stand before its features or after."""
+    if not (wanted := _mentioned(file, encoding)):
+        return {}
     found: dict[str, Any] = {}
+    has_features = False
     with _events(file, encoding) as events:
         for key in _keys(events) if next(events)[0] == "start_map" else ():
             event = next(events)
             if key == "features" and event[0] == "start_array":
-                if "crs" in found:
-                    return found["crs"]
-                found[key] = sum(1 for _ in _items(events))
-            elif key == "crs" and "features" in found:
-                return _value(event, events)
+                if wanted <= found.keys():
+                    return found
+                has_features = True
+                deque(_items(events), maxlen=0)
             else:
-                found["crs" if key == "crs" else ""] = _value(event, events)
-    return None
+                found[key] = _value(event, events)
+    return found if has_features else {}
 
 
-def _mentions_crs(file: File, encoding: str | None) -> bool:
-    """A search of the text, which spares most files a second parse."""
-    block = ""
+def _mentioned(file: File, encoding: str | None) -> set[str]:
+    """The keywords in the text. This search spares most files a second parse."""
+    block, found = "", set[str]()
     with _opened(file, encoding) as text:
         while more := text.read(BLOCK_CHARACTERS):
-            block = block[-4:] + more
-            if '"crs"' in block:
-                return True
-    return False
+            block = block[-32:] + more
+            found.update(word for word in _KEYWORDS if f'"{word}"' in block)
+    return found
 
 
 def _records(first: Event, events: Iterator[Event], path: list[str], is_top: bool) -> Iterator[Any]:

@@ -42,7 +42,15 @@ def open_parquet(file: File, uses_geometry: bool) -> Table:
         ]
 
     columns = tuple(".".join(path) for path in paths.values())
-    return Table(name=file.name, columns=columns, pieces=pieces, geometry=geometry, crs=crs)
+    dates = date_columns(schema)
+    return Table(
+        name=file.name, columns=columns, pieces=pieces, geometry=geometry, crs=crs, dates=dates
+    )
+
+
+def date_columns(schema: pa.Schema) -> frozenset[int]:
+    """The positions of the columns of dates."""
+    return frozenset(at for at, kind in enumerate(schema.types) if pa.types.is_date(kind))
 
 
 def declared_geometry(name: str, schema: pa.Schema, is_used: bool) -> tuple[str | None, Any]:
@@ -67,7 +75,7 @@ def declared_geometry(name: str, schema: pa.Schema, is_used: bool) -> tuple[str 
 
 def check_scalar_columns(name: str, schema: pa.Schema, paths: Mapping[str, Sequence[str]]) -> None:
     """Refuse, by the schema alone, a column of lists or records where one value is needed."""
-    for role in ("user", "category", "time", "count", "zone", "to_zone", "value"):
+    for role in ("user", "category", "time", "clock", "count", "zone", "to_zone", "value"):
         if role in paths:
             kind = schema.field(paths[role][0]).type
             for member in paths[role][1:]:

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
 from geodp.domain.arrays import Bools, Ints
 from geodp.domain.job.reading import MAX_COLUMNS
+from geodp.sources.formats.parsing import parse
 from geodp.sources.formats.quoting import (
     CR,
     LF,
@@ -30,7 +30,6 @@ from geodp.sources.values.numbers import matches
 
 _MOST_TRAILING = 1000
 """The most repeats that Arrow's regular expressions allow."""
-_ESCAPED_NUL = b"\xff\xc0\x80"
 
 
 def in_order(groups: Sequence[Sequence[pa.Array]], rows: Ints) -> list[pa.Array]:
@@ -131,7 +130,7 @@ class Block:
         if self.dialect.exact and not skipped.any():
             widths = np.full(len(skipped), self.dialect.width)
             try:
-                return self._parse(self.text, self.dialect.width, wanted), widths
+                return parse(self.text, self.dialect.separator, self.dialect.width, wanted), widths
             except pa.ArrowInvalid:
                 pass
         separators = self.quoted.outside(np.flatnonzero(self.text == ord(self.dialect.separator)))
@@ -169,41 +168,10 @@ class Block:
     def _group(self, rows: Ints, width: int, wanted: Sequence[int]) -> list[pa.Array]:
         if not width:
             return [pa.nulls(len(rows), pa.large_binary()) for _ in wanted]
-        return self._parse(self._lines(rows), width, wanted)
+        return parse(self._lines(rows), self.dialect.separator, width, wanted)
 
     def _lines(self, rows: Ints) -> Ints:
         offsets, text = to_bytes(self.rows(rows))
         text = text[: offsets[-1]].copy()
         text[offsets[1:] - 1] = LF  # Or one row's CR and the next row's LF would be one line end.
         return text
-
-    def _parse(self, text: Ints, width: int, wanted: Sequence[int]) -> list[pa.Array]:
-        # The blank line keeps Arrow from dropping a byte order mark that starts the first value.
-        data = b"".join([b"\n", text.data])
-        # Older versions can miss a separator that follows a NUL (apache/arrow#50481).
-        if has_nul := b"\0" in data:
-            data = data.replace(b"\0", _ESCAPED_NUL)
-        names = [str(at) for at in dict.fromkeys(wanted)]
-        table = csv.read_csv(
-            pa.py_buffer(data),
-            read_options=csv.ReadOptions(
-                use_threads=False, block_size=len(data), column_names=list(map(str, range(width)))
-            ),
-            parse_options=csv.ParseOptions(
-                delimiter=self.dialect.separator, newlines_in_values=True, ignore_empty_lines=False
-            ),
-            convert_options=csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_binary()),
-                include_columns=names,
-                include_missing_columns=True,
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
-        chunks = (table[str(at)].chunks for at in wanted)
-        columns = [(each[0] if len(each) == 1 else pa.concat_arrays(each))[1:] for each in chunks]
-        if has_nul:
-            import pyarrow.compute as pc
-
-            return [pc.replace_substring(column, _ESCAPED_NUL, b"\0") for column in columns]
-        return columns

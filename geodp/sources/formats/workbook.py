@@ -1,20 +1,27 @@
 """Excel workbooks, streamed cell by cell."""
 
+import io
+import re
 import warnings
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from datetime import datetime
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import openpyxl
+from openpyxl.styles.numbers import is_datetime
 
 from geodp.sources.files import File
 from geodp.sources.formats.headers import Header, find_header, numbered_columns
 from geodp.sources.formats.layers import choose_layer
 from geodp.sources.table import BATCH_ROWS, HEAD_ROWS, Batch, Piece, Selection, Table
 from geodp.sources.values.cells import spelled
+
+_STRICT = re.compile(rb'((?:xmlns(?::\w+)?|Type)=")http://purl\.oclc\.org/ooxml/(\w+)/')
 
 
 def open_workbook(file: File, layer: str | None, named: Mapping[str, str]) -> Table:
@@ -58,14 +65,40 @@ def _tops_table(header: Header[int], head: list[tuple[str, ...]]) -> bool:
 def _opened(file: File) -> Iterator[Any]:
     warnings.filterwarnings("ignore", module="openpyxl")  # Its warnings quote cells.
     with file.open(seekable=True) as stream:
-        workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        workbook = openpyxl.load_workbook(_transitional(stream), read_only=True, data_only=True)
         with closing(workbook):
             yield workbook
 
 
-def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
+def _transitional(stream: IO[bytes]) -> IO[bytes]:
+    """The workbook, with the namespaces of Strict Open XML changed to those that openpyxl knows."""
+    with zipfile.ZipFile(stream) as archive:
+        if b'"http://purl.oclc.org/ooxml/' not in archive.read("xl/workbook.xml"):
+            return stream
+        with zipfile.ZipFile(copy := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, True, 1) as target:
+            for name in archive.namelist():
+                target.writestr(name, _STRICT.sub(_renamed, archive.read(name)))
+    return copy
+
+
+def _renamed(found: re.Match[bytes]) -> bytes:
+    return found[1] + b"http://schemas.openxmlformats.org/" + found[2] + b"/2006/"
+
+
+def _rows(sheet: Any, has_dates: bool = False) -> Iterator[tuple[Any, ...]]:
     sheet.reset_dimensions()  # Some writers state a size smaller than the sheet.
+    if has_dates:
+        return (tuple(map(_value, row)) for row in sheet.iter_rows())
     return sheet.iter_rows(values_only=True)
+
+
+def _value(cell: Any) -> Any:
+    """Only its format tells a date from the midnight at its start."""
+    value = cell.value
+    is_midnight = isinstance(value, datetime) and value.time() == datetime.min.time()
+    return (
+        value.date() if is_midnight and is_datetime(cell.number_format.lower()) == "date" else value
+    )
 
 
 def _texts(row: tuple[Any, ...]) -> tuple[str, ...]:
@@ -79,7 +112,9 @@ def _candidates(head: list[tuple[str, ...]]) -> Iterator[Header[int]]:
 
 def _read(file: File, title: str, skipped: int, selection: Selection) -> Iterator[Batch]:
     with _opened(file) as workbook:
-        rows = islice(enumerate(_rows(workbook[title]), 1), skipped, None)
+        rows = islice(
+            enumerate(_rows(workbook[title], "time" in selection.positions), 1), skipped, None
+        )
         chosen = (
             (line, *(row[at] if at < len(row) else None for at in selection.positions.values()))
             for line, row in rows

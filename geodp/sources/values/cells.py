@@ -80,6 +80,8 @@ def spelled(values: Iterable[Any]) -> pa.Array:
 def _spelling(value: Any) -> bytes:
     if type(value) is str:
         return value.encode(errors="backslashreplace")
+    if type(value) is int and value.bit_length() < 128:
+        return b"%d" % value
     if value is None:
         return b""
     if isinstance(value, bytes | bytearray | memoryview):

@@ -2,12 +2,15 @@
 
 import contextlib
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 from numpy.lib.stride_tricks import sliding_window_view
 
 from geodp.domain.arrays import Bools, Floats, Ints
+from geodp.domain.crs import crs_name, transformer
+from geodp.domain.errors import GeodpError
 from geodp.sources.names import coordinate_pairs
 from geodp.sources.values.buffers import present
 from geodp.sources.values.cells import from_numpy, plain, spelled, to_bytes, to_numpy
@@ -29,11 +32,13 @@ _LISTED = rf"^\s*\[\s*(?P<a>{DECIMAL})\s*,\s*(?P<b>{DECIMAL}){_MORE}\s*\]\s*$"
 _BARE = (
     # Some portals put a street address before the pair.
     rf"(?:^|\s)\(\s*(?P<a>{DECIMAL})(?:°)?\s*,\s*(?P<b>{DECIMAL})(?:°)?{_MORE}\s*\)\s*$",
-    rf"^[\s(]*(?P<a>{_NUMBER})(?:\s*;\s*|,?\s+)(?P<b>{_NUMBER})[\s)]*$",
+    rf"^[\s(]*(?P<a>{_NUMBER})(?:°)?(?:\s*;\s*|,?\s+|°,)(?P<b>{_NUMBER})(?:°)?[\s)]*$",
     r"^\s*(?P<a>[+-]?\d+\.\d+),(?P<b>[+-]?\d+(?:\.\d+)?)\s*$",
     r"^\s*(?P<a>[+-]?\d+),(?P<b>[+-]?\d+\.\d+)\s*$",
 )
 _COMPASS = r"^[\s(]*(?P<b>\d[^NS]*[NS])[\s,;]*(?P<a>\d[^EW]*[EW])[\s)]*$"
+_SEVERAL = rf"{_SRID}MULTIPOINT.*,"
+_GEO_URI = rf"(?i)^\s*geo:(?P<b>{DECIMAL}),(?P<a>{DECIMAL}){_MORE}(?:[;?].*)?\s*$"
 _SHAPE = rf"{_SRID}(?:(?:MULTI)?(?:LINESTRING|POLYGON)|GEOMETRYCOLLECTION)\b"
 
 
@@ -46,17 +51,20 @@ class Points:
     shapes
         Which rows hold a line or polygon instead.
     several
-        Which rows hold a MultiPoint with more points than the first, which alone is read.
+        Which rows hold a MultiPoint of more than one point, which is unusable.
+    srids
+        The EPSG code that a row's extended WKT or WKB gives for its point, else 0.
     """
 
     x: Floats
     y: Floats
     shapes: Bools
     several: Bools
+    srids: Ints
 
     @classmethod
     def at(cls, x: Floats, y: Floats) -> "Points":
-        return cls(x, y, np.zeros(len(x), bool), np.zeros(len(x), bool))
+        return cls(x, y, np.zeros(len(x), bool), np.zeros(len(x), bool), np.zeros(len(x), np.int64))
 
     @classmethod
     def missing(cls, length: int) -> "Points":
@@ -65,6 +73,24 @@ class Points:
     def put(self, rows: Ints | Bools, other: "Points") -> None:
         self.x[rows], self.y[rows] = other.x, other.y
         self.shapes[rows], self.several[rows] = other.shapes, other.several
+        self.srids[rows] = other.srids
+
+    def into(self, crs: str) -> "Points":
+        """Move the points that name their own CRS. An unknown one makes its point unusable."""
+        for srid in np.unique(self.srids[self.srids != 0]) if self.srids.any() else ():
+            rows = self.srids == srid
+            try:
+                if (own := _srid_name(srid)) != crs:
+                    moved = transformer(own, crs).transform(self.x[rows], self.y[rows])
+                    self.x[rows], self.y[rows] = moved
+            except GeodpError:
+                self.x[rows] = self.y[rows] = np.nan
+        return self
+
+
+@lru_cache
+def _srid_name(srid: int) -> str:
+    return crs_name(f"EPSG:{srid}")
 
 
 def points(array: pa.Array, x_first: bool | None = None) -> Points:
@@ -95,7 +121,7 @@ def _from_lists(array: pa.Array, x_first: bool) -> Points:
     lengths = to_numpy(array.value_lengths().cast(pa.int64()), np.int64, 0)
     starts, items = np.cumsum(lengths) - lengths, plain(array.flatten())
     nested = pa.types.is_nested(items.type)
-    rows = lengths >= (1 if nested else 2)
+    rows = lengths == 1 if nested else lengths >= 2
     if nested:
         found.put(rows, points(items.take(from_numpy(starts[rows])), x_first))
         found.several[:] = lengths > 1
@@ -132,27 +158,35 @@ def _from_wkb(data: Ints, starts: Ints, ends: Ints) -> Points:
         return little, (code & 0xFFFF) % 1000, at + np.where(code & _HAS_SRID, 9, 5)
 
     little, kind, body = header(starts)
+    srids = np.zeros(len(starts), np.int64)
+    if (extended := body - starts > 5).any():
+        srids[extended] = read(starts + 5, "i4", little)[extended].clip(0)
     shapes = (kind > _POINT) & (kind != _MULTIPOINT) & (kind <= _LAST_TYPE)
     members = np.where(kind == _MULTIPOINT, read(body, "u4", little), 0)
     if members.any():
         little, kind, body = header(np.where(members > 0, body + 4, starts))
-    whole = (kind == _POINT) & (body + 16 <= ends)
+    whole = (kind == _POINT) & (body + 16 <= ends) & (members <= 1)
     x, y = (np.where(whole, read(body + skip, "f8", little), np.nan) for skip in (0, 8))
-    return Points(x, y, shapes, members > 1)
+    return Points(x, y, shapes, members > 1, srids)
 
 
 def _from_text(text: pa.Array, x_first: bool | None) -> Points:
     found = Points.missing(len(text))
     spellings = [(pattern, True) for pattern in _X_FIRST] + [(_LISTED, x_first is not False)]
-    spellings += [(pattern, bool(x_first)) for pattern in _BARE] + [(_COMPASS, True)]
-    found.shapes[:] = matches(text, _SHAPE)
-    rest: Ints = np.flatnonzero(~found.shapes)
+    spellings += [(pattern, bool(x_first)) for pattern in _BARE] + [
+        (_COMPASS, True),
+        (_GEO_URI, True),
+    ]
+    found.shapes[:], found.several[:] = matches(text, _SHAPE), matches(text, _SEVERAL)
+    rest: Ints = np.flatnonzero(~found.shapes & ~found.several)
+    rows, groups, _ = extract(text, rest, r"(?i)^\s*SRID=(?P<srid>\d+);")
+    if len(rows):
+        found.srids[rows] = numbers(groups["srid"]).clip(0, 2**31)
     for pattern, in_order in spellings:
         rows, groups, rest = extract(text, rest, pattern)
         if len(rows):
             a, b = numbers(groups["a"]), numbers(groups["b"])
             found.x[rows], found.y[rows] = (a, b) if in_order else (b, a)
-    found.several[:] = matches(text, rf"{_SRID}MULTIPOINT.*,")
     rows = rest[matches(text.take(from_numpy(rest)), r"^(?:\\x|0x)?0[01][0-9a-fA-F]+$")]
     if len(rows):
         found.put(rows, points(spelled(map(_unhex, text.take(from_numpy(rows)).to_pylist()))))

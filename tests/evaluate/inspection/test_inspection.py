@@ -93,7 +93,7 @@ def test_the_suggested_command_builds_once_the_bounds_are_chosen(inspect, tmp_pa
         ("lon;lat;utm_x;utm_y\n212.562.442;4.134.004.482;1;1\n", [], "--x utm_x --y utm_y"),
         ("lon,lat\n212562442,4134004482\n", [], "decimal point"),
         ("id,lon,lat\n1.23457E+15,1.5,2.5\n", ["--user", "id"], "rounded"),
-        ('wkt\n"MULTIPOINT (1 2, 3 4)"\n', [], "only the first"),
+        ('wkt\n"MULTIPOINT (1 2, 3 4)"\n', [], "No row has a usable point"),
     ],
 )
 def test_suspected_misreads(content, options, warning, inspect):
