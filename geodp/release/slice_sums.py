@@ -23,28 +23,26 @@ _OF_NON_NEGATIVE, _WITHIN_CELLS = 0.3, 0.7
 """Correlations between slices: of counts that were kept from going negative, and within cells."""
 
 
-def factors(trees: Sequence[Tree], mechanism: str) -> tuple[Floats, Floats]:
-    """For each tree of a sum: the factor for its variances, and that for its within-cell ones."""
-    weights = np.sqrt([max(tree.total, 1) for tree in trees])
-    excess = weights.sum() / weights - 1
+def correlations(trees: Sequence[Tree], mechanism: str) -> tuple[float, float]:
+    """How alike the errors of any two of these slices are: in counts, and within cells."""
     if mechanism.partition("(")[0] in _LOSSY:
-        correlation = 1.0
-    else:
-        correlation = _OF_NON_NEGATIVE * all(tree.counts.min() >= 0 for tree in trees)
-    return 1 + correlation * excess, 1 + _WITHIN_CELLS * excess
+        return 1.0, _WITHIN_CELLS
+    return _OF_NON_NEGATIVE * all(tree.counts.min() >= 0 for tree in trees), _WITHIN_CELLS
 
 
 def summable(trees: Sequence[Tree], mechanism: str) -> tuple[Tree, ...]:
     """The same counts, with variances that add up to that of their sum."""
     if len(trees) == 1:
         return tuple(trees)
+    weights = np.sqrt([max(tree.total, 1) for tree in trees])
+    counts, within = correlations(trees, mechanism)
     return tuple(
         replace(
             tree,
-            variances=_times(tree.variances, noise),
-            within_cell_variances=_times(tree.within_cell_variances, within),
+            variances=_times(tree.variances, 1 + counts * excess),
+            within_cell_variances=_times(tree.within_cell_variances, 1 + within * excess),
         )
-        for tree, noise, within in zip(trees, *factors(trees, mechanism), strict=True)
+        for tree, excess in zip(trees, weights.sum() / weights - 1, strict=True)
     )
 
 
