@@ -1,10 +1,13 @@
 """Local paths in a form that pyogrio hands to GDAL as they are."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_SPECIAL = "[!;?{}]"
 
 
 @contextmanager
@@ -15,11 +18,12 @@ def gdal_path(path: str | os.PathLike[str]) -> Iterator[str]:
     so finds a GeoPackage's write-ahead log.
     """
     real = Path(path).absolute()
-    if not set("!;?{}") & set(str(real)):
+    if not re.search(_SPECIAL, str(real)):
         yield str(real)
         return
     with tempfile.TemporaryDirectory() as folder:
+        stem = re.sub(_SPECIAL, "_", real.stem)  # A Shapefile's layer is named after it.
         for file in real.parent.iterdir():
             if file.stem == real.stem:
-                Path(folder, "layer" + file.suffix).symlink_to(file)
-        yield str(Path(folder, "layer" + real.suffix))
+                Path(folder, stem + file.suffix).symlink_to(file)
+        yield str(Path(folder, stem + real.suffix))

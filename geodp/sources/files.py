@@ -1,10 +1,11 @@
-"""An input file: its format by its name, its bytes, and whether it is data at all."""
+"""An input file: its format by its name, and its bytes."""
 
 import io
+import lzma
 import os
 import posixpath
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -14,7 +15,6 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from geodp.domain.errors import GeodpError
 from geodp.domain.urls import is_web
 from geodp.remote import open_remote
 from geodp.sources.naming import real_name
@@ -29,10 +29,8 @@ FORMATS = {
     "workbook": (".xlsx", ".xlsm"),
     "zip": (".zip", ".shz"),
 }
-_FORMAT_OF = {suffix: name for name, suffixes in FORMATS.items() for suffix in suffixes}
-CODECS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_SIDECARS = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qmd", ".xml", ".crc")
-_NOTES = (".txt", ".json", "")
+FORMAT_OF = {suffix: name for name, suffixes in FORMATS.items() for suffix in suffixes}
+CODECS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".xz": "xz"}
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class File:
     @property
     def format(self) -> str | None:
         """The format that the file's name stands for."""
-        return _FORMAT_OF.get(self.suffix)
+        return FORMAT_OF.get(self.suffix)
 
     @property
     def places(self) -> list[str]:
@@ -118,7 +116,9 @@ class File:
                 packed = stream if self.has_ranges else io.BytesIO(stream.read())
                 archive = stack.enter_context(zipfile.ZipFile(packed))
                 stream = stack.enter_context(archive.open(self.member))
-            if self.codec is not None:
+            if self.codec == "xz":  # Arrow lacks it.
+                stream = stack.enter_context(lzma.open(stream))
+            elif self.codec is not None:
                 stream = stack.enter_context(pa.CompressedInputStream(stream, self.codec))
             yield io.BytesIO(stream.read()) if seekable and not self.seekable else stream
 
@@ -151,43 +151,3 @@ def suffix_of(path: str) -> str:
     if "://" in path and "?" in path:
         return suffix_of(path.partition("?")[0])
     return posixpath.splitext(stem)[1] if suffix in CODECS else suffix
-
-
-def wanted(matches: Iterable[str]) -> list[str]:
-    """A glob's matches, less what writers leave beside their data."""
-    return sorted(
-        match
-        for match in matches
-        if suffix_of(match) not in _SIDECARS
-        and (suffix_of(match) in _FORMAT_OF or not os.path.basename(match).startswith("_"))
-        and not os.path.basename(match).startswith("~$")
-    )
-
-
-def data_files(folder: str, paths: Iterable[str], name: str) -> list[str]:
-    """The data files among those of a folder, which must all be of one format."""
-    inside = {
-        path: path[len(folder) :].replace(os.sep, "/").strip("/").split("/") for path in paths
-    }
-    found = without_notes(path for path, parts in inside.items() if not is_hidden(parts))
-    formats = sorted({_FORMAT_OF.get(suffix_of(path), "") for path in found})
-    if len(formats) > 1:
-        raise GeodpError(
-            f"{name} holds files of several formats ({', '.join(formats)}), which may be copies "
-            f"of each other. Choose with a glob that ends in, say, '*{suffix_of(found[0])}'."
-        )
-    return found
-
-
-def is_hidden(parts: Iterable[str]) -> bool:
-    """Whether a path inside a folder or archive is a writer's own, such as ``_SUCCESS``."""
-    return any(part.startswith((".", "_", "~$")) and "=" not in part for part in parts)
-
-
-def without_notes(paths: Iterable[str]) -> list[str]:
-    """The paths that are named like data. Plain text and JSON count only if nothing else does."""
-    paths = sorted(p for p in paths if not os.path.basename(p).upper().startswith("README"))
-    certain = [p for p in paths if suffix_of(p) in _FORMAT_OF and suffix_of(p) not in _NOTES]
-    for suffix in _NOTES:
-        certain = certain or [path for path in paths if suffix_of(path) == suffix]
-    return certain

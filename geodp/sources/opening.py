@@ -13,7 +13,8 @@ import numpy as np
 
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
-from geodp.sources.files import File, is_hidden, without_notes
+from geodp.sources.files import File
+from geodp.sources.folders import is_hidden, without_notes
 from geodp.sources.formats.layers import choose_layer
 from geodp.sources.layout import uses_geometry
 from geodp.sources.names import folded
@@ -23,12 +24,17 @@ from geodp.sources.values.cells import from_numpy, spelled
 from geodp.sources.versioned import check_archive
 from geodp.sources.withholding import withholding
 
-_CODECS = {rb"\x1f\x8b\x08": "gzip", rb"BZh[1-9]1AY&SY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
+_CODECS = {
+    rb"\x1f\x8b\x08": "gzip",
+    rb"BZh[1-9]1AY&SY": "bz2",
+    rb"\x28\xb5\x2f\xfd": "zstd",
+    rb"\xfd7zXZ\x00": "xz",
+}
 _SIGNATURES = {
     rb"PAR1\x15": "parquet",
     rb"PK\x03\x04|PK\x05\x06": "zip",
     rb"SQLite format 3\x00|fgb\x03": "gis",
-    rb"\xd0\xcf\x11\xe0|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|ARROW1\x00|%PDF-|\x89PNG|II\*\x00": "other",
+    rb"\xd0\xcf\x11\xe0|7z\xbc\xaf|Rar!\x1a|ARROW1\x00|%PDF-|\x89PNG|II\*\x00": "other",
 }
 
 
@@ -98,7 +104,18 @@ def _opened(kind: str, file: File, reading: Reading, named: Mapping[str, str]) -
 
 
 def _unnamed_format(file: File, head: bytes) -> str:
-    if file.suffix in (".kml", ".gml", ".xml", ".html", ".xls", ".dbf", ".shx", ".prj"):
+    if file.suffix in (
+        ".kml",
+        ".gml",
+        ".xml",
+        ".html",
+        ".xls",
+        ".dbf",
+        ".shx",
+        ".prj",
+        ".orc",
+        ".avro",
+    ):
         return "other"
     return "json" if re.match(rb"[\s\[]*\{", head) else "text"
 

@@ -14,7 +14,8 @@ from typing import Any
 from geodp.domain.errors import GeodpError
 from geodp.domain.urls import is_url, is_web, local_path, unsigned_query, url_of
 from geodp.remote import attempt, connect, serves_ranges
-from geodp.sources.files import CODECS, File, data_files, is_hidden, suffix_of, wanted
+from geodp.sources.files import CODECS, File, suffix_of
+from geodp.sources.folders import data_files, is_hidden, wanted
 from geodp.sources.naming import real_name, unnamed, with_name
 from geodp.sources.versioned import Versions, no_live_files, table_named_by
 

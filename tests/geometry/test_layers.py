@@ -11,6 +11,8 @@ import geodp
 from geodp.domain.errors import GeodpError
 from geodp.geometry.layers import read_layer
 
+pytestmark = pytest.mark.filterwarnings("ignore:A budget this large")
+
 WEST, EAST = shapely.box(10, 50, 11, 51), shapely.box(11, 50, 12, 51)
 BIG = 2**59 + 1
 

@@ -1,9 +1,13 @@
 """Inputs as data teams have them, through the command line. At this budget counts are exact."""
 
 import datetime as dt
+import gzip
 import json
+import lzma
 import shlex
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import geopandas as gpd
 import h3
@@ -289,3 +293,40 @@ def test_cell_ids_get_their_remedy(build, inspect, saved):
     table = geodp.privatize(path, epsilon=1000, unit="row", **options).table()
     assert round(table.set_index("zone")["count"][cell]) == ROWS
     assert "geohash ids are not decoded" in build(saved("geohash,n\nu0zfk,1\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [
+        ("feb.txt", bytes),
+        ("feb.csv.xz", lzma.compress),
+        ("000000_0", bytes),
+        ("jan.csv.1.gz", gzip.compress),
+    ],
+)
+def test_no_data_file_of_a_folder_is_passed_over(name, pack, build, saved):
+    folder = saved(frame().to_csv(), "in/jan.csv").parent
+    saved(pack(frame().to_csv().encode()), f"in/{name}")
+    for other in ("LICENSE", "jan.json", "data_dictionary.txt", "map.png"):
+        saved("not data", f"in/{other}")
+    saved("", "in/mar.csv")
+    assert round(build(folder).total) == 2 * ROWS
+
+
+@pytest.mark.parametrize("name", ["feb.json", "feb.orc", "feb.csv.lz4"])
+def test_data_of_another_format_in_a_folder_is_refused(name, build, saved):
+    saved("[]", f"in/{name}")
+    assert "several formats" in build(saved(frame().to_csv(), "in/jan.csv").parent)
+
+
+@pytest.mark.parametrize("name", ["a;b.gpkg", "a!b/c.gpkg"])
+def test_a_geopackage_keeps_its_write_ahead_log_under_any_name(name, inspect, tmp_path):
+    gpd.GeoSeries.from_xy([10.5] * ROWS, [50.5] * ROWS, crs=4326).to_file(
+        tmp_path / "a.gpkg", SPATIAL_INDEX=False
+    )
+    (path := tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / "a.gpkg").rename(path)
+    with closing(sqlite3.connect(path, isolation_level=None)) as editor:
+        editor.execute("PRAGMA journal_mode = WAL")
+        editor.execute("INSERT INTO a (geom) SELECT geom FROM a")
+        assert inspect(path)["usable_rows"] == 2 * ROWS

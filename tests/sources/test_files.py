@@ -172,3 +172,8 @@ def test_an_empty_folder_is_zero_rows_and_is_charged(tmp_path):
         geodp.privatize(tmp_path, bounds=(0, 0, 1, 1), epsilon=1, user="id", depth=1)
     (account,) = Ledger().accounts(str(tmp_path))
     assert "ε = 1" in str(account)
+
+
+def test_files_of_one_ending_are_all_data_whatever_they_are_called(read, saved, tmp_path):
+    saved(ONE, "bike_info.txt"), saved(TWO, "bikes.txt")
+    assert read(tmp_path) == [(1, 2), (3, 4)]

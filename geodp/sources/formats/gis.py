@@ -6,7 +6,7 @@ import struct
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ import pyogrio
 
 from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
+from geodp.geometry.gdal_paths import gdal_path
 from geodp.sources.files import File
 from geodp.sources.formats.dbase import NumberField
 from geodp.sources.formats.layers import choose_layer
@@ -39,15 +40,16 @@ def open_gis(file: File, reading: Reading) -> Table:
     is_shapefile = file.suffix == ".shp"
     if is_shapefile:
         _check_shapefile(file)
-    source = _source(file)
-    kinds = {str(layer): kind or "" for layer, kind in pyogrio.list_layers(source)}
-    if is_shapefile:  # One with no shape in any row declares no type of geometry.
-        kinds = {layer: kind or "Unknown" for layer, kind in kinds.items()}
-    spatial = [layer for layer, kind in kinds.items() if kind]
-    asked = None if file.member and len(kinds) == 1 else reading.layer
-    layer = choose_layer(file.name, "layers", list(kinds), spatial or list(kinds), asked)
-    options = {"layer": layer, "encoding": reading.encoding if is_shapefile else None}
-    with pyogrio.open_arrow(source, **options) as (about, _):
+    with ExitStack() as stack:
+        source = stack.enter_context(_source(file))
+        kinds = {str(layer): kind or "" for layer, kind in pyogrio.list_layers(source)}
+        if is_shapefile:  # One with no shape in any row declares no type of geometry.
+            kinds = {layer: kind or "Unknown" for layer, kind in kinds.items()}
+        spatial = [layer for layer, kind in kinds.items() if kind]
+        asked = None if file.member and len(kinds) == 1 else reading.layer
+        layer = choose_layer(file.name, "layers", list(kinds), spatial or list(kinds), asked)
+        options = {"layer": layer, "encoding": reading.encoding if is_shapefile else None}
+        about, _ = stack.enter_context(pyogrio.open_arrow(source, **options))
         fields, crs = [str(name) for name in about["fields"]], about["crs"]
         dates = frozenset(at for at, kind in enumerate(about["dtypes"]) if kind == "datetime64[D]")
 
@@ -68,10 +70,10 @@ def open_gis(file: File, reading: Reading) -> Table:
 def _read(file: File, options: dict[str, Any], fields: dict[str, str | None]) -> Iterator[Batch]:
     """Read the field for each role, where None stands for the geometry."""
     _configure_gdal()
-    source = _source(file)
-    if file.head(len(_SQLITE)) == _SQLITE:
-        _check_pages(source, options["layer"])
     with ExitStack() as stack:
+        source = stack.enter_context(_source(file))
+        if file.head(len(_SQLITE)) == _SQLITE:
+            _check_pages(source, options["layer"])
         digits = _id_digits(file, source, options, fields.get("user"), stack)
         stream = pyogrio.open_arrow(
             source,
@@ -90,8 +92,8 @@ def _read(file: File, options: dict[str, Any], fields: dict[str, str | None]) ->
             if digits is not None:
                 values["user"] = digits.take(to_numpy(batch.column(0), np.int64, 0))
             yield Batch(values)
-    if file.suffix == ".fgb" and rows < pyogrio.read_info(source)["features"]:
-        raise EOFError
+        if file.suffix == ".fgb" and rows < pyogrio.read_info(source)["features"]:
+            raise EOFError
 
 
 def _check_pages(source: str | bytes, layer: str) -> None:
@@ -129,11 +131,17 @@ def _configure_gdal() -> None:
     pyogrio.set_gdal_config_options(settings)
 
 
-def _source(file: File) -> str | bytes:
+@contextmanager
+def _source(file: File) -> Iterator[str | bytes]:
     """A path that GDAL can open, or else the bytes."""
-    # pyogrio takes these characters for parts of a URL.
-    if file.filesystem is None and file.codec is None and not set("!;{}") & set(file.path):
-        return file.path if file.member is None else f"/vsizip/{{{file.path}}}/{file.member}"
+    if file.filesystem is None and file.codec is None:
+        with gdal_path(file.path) as path:
+            yield path if file.member is None else f"/vsizip/{{{path}}}/{file.member}"
+    else:
+        yield _bytes(file)
+
+
+def _bytes(file: File) -> bytes:
     if file.suffix != ".shp":
         return file.head(None)
     packed = io.BytesIO()
