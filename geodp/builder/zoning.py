@@ -56,8 +56,8 @@ def prepare_zones(job: Job, crs: str, mask: "Mask | None", slices: int) -> Prepa
     _check_size(len(kept), zoning.flows, slices)
     if not zoning.by_coordinates and not zoning.is_tiling:  # Rows can name a zone with no shape.
         covered |= shapely.is_empty(found.shapes)
-    if found.kind == "polygons":
-        _remove_overlaps(shapes, finders.precedence(found.shapes))
+    if found.ranks is not None:
+        _remove_overlaps(shapes, found.ranks)
         covered &= (shapely.area(shapes) > 0) | (not zoning.by_coordinates)
     layer = found.layer.iloc[kept].reset_index(drop=True)
     zones = Zones(layer, found.id_column, shapes[kept], covered[kept])
@@ -84,9 +84,9 @@ def _clip(shapes: Polygons, area: shapely.Geometry) -> Bools:
     return shapely.area(shapes) < before * (1 - 1e-6)
 
 
-def _remove_overlaps(shapes: Polygons, order: Ints) -> None:
-    """Take from each shape, in place, what those before it in the order hold."""
-    rank, given = np.argsort(order), shapes.copy()
+def _remove_overlaps(shapes: Polygons, rank: Ints) -> None:
+    """Take from each shape, in place, what those of lower rank hold."""
+    given = shapes.copy()
     loser, winner = shapely.STRtree(given).query(given)
     loser, winner = (each[rank[winner] < rank[loser]] for each in (loser, winner))
     real = shapely.relate_pattern(given[loser], given[winner], "2********")

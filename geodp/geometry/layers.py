@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import geopandas
+import numpy as np
 import pandas
 import pyarrow as pa
 import pyogrio
@@ -234,8 +235,24 @@ def _from_geojson(values: Sequence[Any], crs: Any) -> geopandas.GeoDataFrame:
     ids = [feature.get("id") for feature in features]
     if any(each is not None for each in ids) and ids != columns.get("id"):
         columns = {_unused("feature_id" if "id" in columns else "id", columns): ids, **columns}
-    shapes = [f["geometry"] and shapely.geometry.shape(f["geometry"]) for f in features]
+    shapes = [f["geometry"] and _shape(f["geometry"]) for f in features]
     return _frame({name: _typed(column) for name, column in columns.items()}, shapes, crs)
+
+
+def _shape(geometry: Any) -> shapely.Geometry:
+    """shapely reads lists point by point, and arrays at once."""
+    depth = {"Polygon": 1, "MultiPolygon": 2}.get(geometry["type"])
+
+    def arrays(lists: Any, depth: int) -> Any:
+        return [arrays(each, depth - 1) for each in lists] if depth else np.array(lists, float)
+
+    with suppress(ValueError):  # Such as heights on only some points.
+        geometry = (
+            geometry | {"coordinates": arrays(geometry["coordinates"], depth)}
+            if depth
+            else geometry
+        )
+    return shapely.geometry.shape(geometry)
 
 
 def _typed(values: list[Any]) -> pandas.Series:

@@ -122,7 +122,10 @@ def _point_codes(x: Floats, y: Floats, crs: str, scope: Scope) -> Ints:
 
 
 def _or_outside(zones: Ints, scope: Scope) -> Ints:
-    return np.where((zones < 0) | (zones >= scope.axes.place_shape[0]), np.int64(OUTSIDE), zones)
+    """Codes for zones, or -1 for none. Whatever a look-up gives, the code is a valid one."""
+    codes = zones.astype(np.int64, copy=False).clip(-1, scope.axes.place_shape[0] - 1)
+    codes += (codes < 0) * np.int8(OUTSIDE + 1)
+    return codes
 
 
 def _projected(x: Floats, y: Floats, source: str, target: str) -> tuple[Floats, Floats]:

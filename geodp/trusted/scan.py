@@ -43,12 +43,15 @@ def scan_rows(
         people = rows.people
         if people is not None:
             people = np.where((people < 0) | (people > MOST_PEOPLE_IN_A_ROW), 1, people)
-        if codes.min() < 0:
-            kept = codes >= 0
-            lost = np.flatnonzero(~kept & (codes != OTHER_PERIOD))
-            np.add.at(summary.fates, -codes[lost], 1 if people is None else people[lost])
-            codes, people = codes[kept], None if people is None else people[kept]
-            values = values[kept] if len(values) else values
+        if (lowest := int(codes.min())) < 0:
+            for code in range(max(lowest, OTHER_PERIOD + 1), 0):
+                found = codes == code
+                summary.fates[-code] += (
+                    np.count_nonzero(found) if people is None else people @ found
+                )
+            kept = np.flatnonzero(codes >= 0)
+            codes, people = codes.take(kept), None if people is None else people.take(kept)
+            values = values.take(kept) if len(values) else values
         summary.fates[0] += len(codes) if people is None else people.sum()
         writer.add_rows(codes, values, people)
     blocks = writer.finish()

@@ -31,7 +31,7 @@ class Columns:
         return np.nan_to_num(x - ORIGIN, nan=-1).astype(np.int64)
 
     def of_id(self, value):
-        return value
+        return value if value < 8 else -1
 
 
 @pytest.fixture

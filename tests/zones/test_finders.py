@@ -8,7 +8,7 @@ import pyproj
 import pytest
 import shapely
 
-from geodp.geometry.zones.finders import InPolygons
+from geodp.geometry.zones.finders import InPolygons, precedence
 
 BOUNDS = (-74.1, 40.6, -73.8, 40.9)
 
@@ -29,11 +29,17 @@ def test_overlapping_polygons_with_holes_agree_with_shapely(seed, snapped):
     if snapped:  # Many points then lie on edges and corners.
         polygons, x, y = shapely.set_precision(polygons, 1), np.round(x * 2) / 2, np.round(y)
     x[:3], y[3:6] = [np.nan, np.inf, 1e300], [np.nan, -np.inf, -1e300]
-    expected = np.full(len(x), -1)
-    for zone in np.argsort(shapely.area(polygons), kind="stable")[::-1]:
+    expected, ranks = np.full(len(x), -1), rng.permutation(len(polygons))
+    for zone in np.argsort(-ranks):
         expected[shapely.intersects_xy(polygons[zone], x, y)] = zone
     with np.errstate(all="ignore"):
-        np.testing.assert_array_equal(InPolygons(polygons, geographic=False)(x, y), expected)
+        np.testing.assert_array_equal(InPolygons(polygons, ranks, geographic=False)(x, y), expected)
+
+
+def test_an_inner_zone_comes_first_and_otherwise_the_first_listed():
+    district, sliver_over, park, pond = (0, 0, 9, 9), (8.9, 0, 10, 9), (1, 1, 4, 4), (2, 2, 3, 3)
+    polygons = shapely.box(*np.transpose([district, sliver_over, park, pond]))
+    assert np.argsort(precedence(polygons)).tolist() == [3, 2, 0, 1]
 
 
 @pytest.mark.parametrize(

@@ -44,28 +44,40 @@ class ZoneLookup:
 
 
 def precedence(polygons: Polygons) -> Ints:
-    """The order in which overlapping zones take a point: the smallest first, then as listed."""
-    return np.argsort(shapely.area(polygons).astype(np.float32), kind="stable")
+    """Each zone's rank in taking the points of an overlap.
+
+    A zone that lies mostly inside larger ones comes before them, as a park before its district.
+    Otherwise the first listed does, as where two borders were drawn a little apart.
+    """
+    areas = shapely.area(polygons)
+    inner, outer = shapely.STRtree(polygons).query(polygons)
+    for shapes in shapely.envelope(polygons), polygons:  # Envelopes rule most pairs out quickly.
+        inner, outer = (each[areas[inner] < areas[outer] * (1 - 1e-6)] for each in (inner, outer))
+        mostly = shapely.area(shapes[inner] & shapes[outer]) > areas[inner] / 2
+        inner, outer = inner[mostly], outer[mostly]
+    return np.argsort(np.argsort(-np.bincount(inner, minlength=len(areas)), kind="stable"))
 
 
 class InPolygons:
-    """A polygon includes its outline. A point in several goes to the first by ``precedence``."""
+    """A polygon includes its outline. A point in several goes to the one of lowest rank."""
 
-    def __init__(self, polygons: Polygons, geographic: bool) -> None:
-        order = precedence(polygons)
-        self._index, self._tree = OutlineIndex(polygons[order]), shapely.STRtree(polygons[order])
-        self._zones, self._geographic = np.r_[order, NOWHERE], geographic
+    def __init__(self, polygons: Polygons, ranks: Ints, geographic: bool) -> None:
+        self._index, self._tree = OutlineIndex(polygons, ranks), shapely.STRtree(polygons)
+        self._ranks, self._by_rank = ranks, np.r_[np.argsort(ranks), NOWHERE]
+        self._geographic = geographic
 
     def __call__(self, x: Floats, y: Floats) -> Ints:
         x = _within_a_turn(x) if self._geographic else x
         found = self._index.find(x, y)
         if len(near := np.flatnonzero(found == ON_AN_OUTLINE)):
             distinct, copies = np.unique(x[near] + 1j * y[near], return_inverse=True)
-            points = shapely.points(distinct.real, distinct.imag)
-            first = np.full(len(points), len(self._zones) - 1)
-            np.minimum.at(first, *self._tree.query(points, "intersects"))
-            found[near] = first[copies]
-        return self._zones[found]
+            point, zone = self._tree.query(
+                shapely.points(distinct.real, distinct.imag), "intersects"
+            )
+            lowest = np.full(len(distinct), len(self._ranks))
+            np.minimum.at(lowest, point, self._ranks[zone])
+            found[near] = self._by_rank[lowest[copies]]
+        return found
 
 
 class InHexagons:
@@ -80,7 +92,7 @@ class InHexagons:
         south, north = shapely.total_bounds(outlines)[1::2]
         stretch = 1 / np.cos(np.radians(min(max(-south, north), _POLAR + 1)))
         chord = min(h3.average_hexagon_edge_length(self._resolution, "km"), 20) * 1.5 / 111
-        self._index = OutlineIndex(outlines, np.radians(chord) * chord * stretch**2)
+        self._index = OutlineIndex(outlines, tolerance=np.radians(chord) * chord * stretch**2)
 
     def __call__(self, x: Floats, y: Floats) -> Ints:
         import h3.api.basic_int as h3
@@ -156,7 +168,7 @@ def labels_of(ids: Sequence[object], hexagons: bool = False) -> LabelIndex:
 
 
 def _within_a_turn(longitudes: Floats) -> Floats:
-    if np.abs(longitudes).max(initial=0) <= 180:
+    if longitudes.min(initial=0) >= -180 and longitudes.max(initial=0) <= 180:
         return longitudes
     return longitudes - 360 * np.round(longitudes / 360)
 

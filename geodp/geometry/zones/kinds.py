@@ -38,6 +38,8 @@ class Candidates:
         Makes the finder for the zones at some positions, which takes points in ``finder_crs``.
     kind
         ``"polygons"``, ``"nearest"``, ``"h3"`` or ``"grid"``.
+    ranks
+        For polygons: their precedence where they overlap.
     """
 
     layer: "geopandas.GeoDataFrame"
@@ -46,6 +48,7 @@ class Candidates:
     finder: Callable[[Ints], finders.Finder]
     finder_crs: str
     kind: str
+    ranks: Ints | None = None
 
 
 def tiling(spec: str, lattice: Lattice) -> Candidates:
@@ -127,9 +130,15 @@ def from_layer(
         return _nearest(layer, id_column, within, crs, only_points=dimensions.max() == 0)
     shapes = polygons_in(crs, layer, near)
     shapes = folded(shapes, 0) if is_geographic(crs) else shapes
-    finder = finders.InPolygons
+    ranks, geographic = finders.precedence(shapes), is_geographic(crs)
     return Candidates(
-        layer, id_column, shapes, lambda _: finder(shapes, is_geographic(crs)), crs, "polygons"
+        layer,
+        id_column,
+        shapes,
+        lambda _: finders.InPolygons(shapes, ranks, geographic),
+        crs,
+        "polygons",
+        ranks,
     )
 
 

@@ -21,10 +21,12 @@ _ROUNDING = 1e-8
 
 
 class OutlineIndex:
-    """Polygons in order of precedence: where they overlap, a point goes to the first.
+    """Polygons, in which to look points up.
 
     Parameters
     ----------
+    ranks
+        Where polygons overlap, a point goes to the one of lowest rank. By default, the first.
     tolerance
         Points at most this far from an outline, in the polygons' units, are left to the caller.
 
@@ -35,26 +37,27 @@ class OutlineIndex:
     [0, 1, -1, -2]
     """
 
-    def __init__(self, polygons: Polygons, tolerance: float = 0) -> None:
+    def __init__(self, polygons: Polygons, ranks: Ints | None = None, tolerance: float = 0) -> None:
         parts, owners = shapely.get_parts(polygons, return_index=True)
         rings, part = shapely.get_rings(parts, return_index=True)
         points, ring = shapely.get_coordinates(rings, return_index=True)
-        side = int(np.clip(4 * len(points) ** 0.5 + 4 * len(polygons) ** 0.5, *_SIDES))
+        side = int(np.clip(8 * len(points) ** 0.5 + 8 * len(polygons) ** 0.5, *_SIDES))
         low, high = points.min(axis=0) - tolerance, points.max(axis=0) + tolerance
-        self._scale = (side - 2) / (high - low)
-        self._origin = low - 1 / self._scale
+        scale = (side - 2) / (high - low)
+        origin = low - 1 / scale
+        self._frame = np.r_[origin, scale]
         blur = np.spacing(np.abs(points).max()) * 16
-        self._margin = float((tolerance + blur) * self._scale.max() + _ROUNDING)
-        points = (points - self._origin) * self._scale
+        self._margin = float((tolerance + blur) * scale.max() + _ROUNDING)
+        points = (points - origin) * scale
         starts = np.flatnonzero(ring[1:] == ring[:-1])
         edges, owner = np.c_[points[starts], points[starts + 1]], owners[part[ring[starts]]]
-        # One copy of each edge for every row that it comes near, the last polygon's first.
+        # One copy of each edge for every row that it comes near, the highest rank first.
         first = (np.minimum(edges[:, 1], edges[:, 3]) - self._margin).astype(np.int64)
         last = (np.maximum(edges[:, 1], edges[:, 3]) + self._margin).astype(np.int64)
         first, last = first.clip(0, side - 1), last.clip(0, side - 1)
         copies = np.repeat(np.arange(len(edges)), spans := last - first + 1)
         rows = np.arange(len(copies)) - np.repeat(np.cumsum(spans) - spans - first, spans)
-        order = np.lexsort((-owner[copies], rows))
+        order = np.lexsort((-(owner if ranks is None else ranks[owner])[copies], rows))
         copies, rows = copies[order], rows[order]
         self._edges, self._cells = edges[copies], np.full((side, side), NOWHERE, np.int32)
         self._links = _paint(self._edges, rows, owner[copies], self._margin, self._cells)
@@ -62,10 +65,7 @@ class OutlineIndex:
     def find(self, x: Floats, y: Floats) -> Ints:
         """Each point's polygon, ``NOWHERE`` or ``ON_AN_OUTLINE``."""
         found = np.empty(len(x), np.int64)
-        across, up = (
-            (v - o) * s for v, o, s in zip((x, y), self._origin, self._scale, strict=True)
-        )
-        _find(across, up, self._cells, self._links, self._edges, self._margin, found)
+        _find(x, y, self._frame, self._cells, self._links, self._edges, self._margin, found)
         return found
 
 
@@ -125,16 +125,30 @@ def _side_of(edges: Floats, start: Any, stop: Any, x: float, y: float, margin: f
 
 @Kernel
 def _find(
-    x: Floats, y: Floats, cells: Ints, links: Ints, edges: Floats, margin: float, found: Ints
+    x: Floats,
+    y: Floats,
+    frame: Floats,
+    cells: Ints,
+    links: Ints,
+    edges: Floats,
+    margin: float,
+    found: Ints,
 ) -> None:
-    for at in range(len(x)):  # A pass of its own lets the trips to memory overlap.
-        within = 0 <= x[at] < len(cells) and 0 <= y[at] < len(cells)
-        found[at] = cells[np.uint64(y[at]), np.uint64(x[at])] if within else NOWHERE
-    for at in range(len(x)):
-        value = found[at]
+    west, south, per_x, per_y = frame
+    last, undecided, count = len(cells) - 1, np.empty(len(x), np.uint32), 0
+    for at in range(len(x)):  # With no branch, the trips to memory overlap. The rim is empty.
+        across, up = (x[at] - west) * per_x, (y[at] - south) * per_y
+        column, row = (min(across, last) if across > 0 else 0), (min(up, last) if up > 0 else 0)
+        found[at] = cells[np.uint64(row), np.uint64(column)]
+        undecided[np.uint64(count)] = at
+        count += found[at] < NOWHERE
+    for at in undecided[:count]:
+        value, across, up = found[at], (x[at] - west) * per_x, (y[at] - south) * per_y
+        if not (0 <= across < len(cells) and 0 <= up < len(cells)):
+            value = NOWHERE
         while value < NOWHERE:
             link = np.uint64(-2 - value)
-            side = _side_of(edges, links[link, 1], links[link, 2], x[at], y[at], margin)
+            side = _side_of(edges, links[link, 1], links[link, 2], across, up, margin)
             if side == 2:
                 value = ON_AN_OUTLINE
                 break
