@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from geodp.domain.manifest import Manifest
 
 _RULES = {
-    "polygon": "Where zones overlap, the smallest takes it, and of equal ones the first listed.",
+    "polygon": "Where zones overlap, an inner one takes it, and otherwise the first listed.",
     "nearest": "That is the nearest within {within:,g} m.",
     "cell": "The zones are cells that do not overlap.",
     "id": "That is the one which it names.",
