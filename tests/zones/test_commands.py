@@ -76,7 +76,7 @@ def test_the_statement_says_what_is_counted(exact, districts, trips):
     valued = exact(value="fare", value_range=(0, 40), to_x="end_lon", to_y="end_lat").manifest
     assert "trips from zone to zone, among 12 zones" in plain_words(valued)
     assert "fare, clamped to the range 0 to 40" in plain_words(valued)
-    assert "the smallest takes it" in disclosure(valued)
+    assert "an inner one takes it" in disclosure(valued)
     stores = districts.set_geometry(districts.representative_point())
     assert "nearest within 900 m" in disclosure(
         exact(zones=stores, zone_id="code", within=900).manifest
