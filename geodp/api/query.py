@@ -6,18 +6,13 @@ This module stays light to import, so that ``--help`` is quick.
 import os
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from geodp.domain import checks
 from geodp.domain.bounds import parse_bounds
 from geodp.domain.errors import GeodpError
 from geodp.export.options import check_layer_format
 from geodp.location import Location, location
-
-if TYPE_CHECKING:
-    import geopandas
-
-    from geodp.api.release import Release
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +32,14 @@ class Query:
     layer
         The layer of --regions to read, if it has several.
     slices
-        The slices to add up, such as 07,08,09. All of them if left out.
+        The slices to add up, such as 07-09, Sat,Sun or 2024-03-01..2024-03-07. All if left out.
+    by_slice
+        Give a row for each region and slice, in place of the sum of the slices.
+    since
+        An earlier release. Give the difference and the percentage change from it.
+    since_slices
+        The earlier slices to compare with: of --since, else of this release. Left out, they are
+        chosen as --slices are.
     level
         The probability that the true count is between low and high. 0.95 if left out.
     """
@@ -48,6 +50,9 @@ class Query:
     boxes: str | Path | None = None
     layer: str | None = None
     slices: Any = None
+    by_slice: bool = False
+    since: str | Path | None = None
+    since_slices: Any = None
     level: float = 0.95
 
     def __post_init__(self) -> None:
@@ -61,7 +66,9 @@ class Query:
             )
         if self.layer is not None and self.regions is None:
             raise GeodpError("--layer names a layer of --regions. Add that, or leave it out.")
-        for name, path in (("--regions", self.regions), ("--boxes", self.boxes)):
+        checks.flag("--by-slice", self.by_slice)
+        paths = {"--regions": self.regions, "--boxes": self.boxes, "--since": self.since}
+        for name, path in paths.items():
             if not isinstance(path, str | os.PathLike | None):
                 raise GeodpError(f"{name} takes the path or URL of a file.")
         if self.bbox is not None:
@@ -78,34 +85,19 @@ class Query:
 
     @property
     def file(self) -> str | Path | None:
-        """The file of regions or boxes; None for a query with one answer."""
+        """The file of regions or boxes, if any."""
         return self.regions or self.boxes
 
+    @property
+    def is_table(self) -> bool:
+        """Whether the answer has rows, and is not a single one."""
+        return self.by_slice or self.file is not None
+
     def check_output(self, output: Location) -> None:
-        """Refuse a file that cannot hold the answers for :attr:`file`, or is that file."""
+        """Refuse a file that cannot hold a table of answers, or is :attr:`file`."""
         if self.file and output.resolve() == location(self.file).resolve():
             raise GeodpError(f"Writing to {output} would replace the regions. Name a new file.")
         check_layer_format(output)
-
-    def selection(self, release: "Release") -> "Release":
-        """The slices of a release that the query asks about."""
-        return release if self.slices is None else release.select(self.slices)
-
-    def estimate(self, selection: "Release") -> dict[str, Any]:
-        """The fields of the answer for the box or the circle, with None for what is not covered."""
-        from geodp.release.answer import of_one
-
-        region = self.bbox or selection.circles(*self.circle)
-        return of_one(selection.content.figures(region, self.level))
-
-    def answers(self, selection: "Release") -> "geopandas.GeoDataFrame":
-        """The regions or boxes of the file, with a column for each field of the answer."""
-        from geodp.geometry.layers import read_layer
-        from geodp.release.queries.columns import answer_boxes
-
-        if self.boxes is not None:
-            return answer_boxes(selection.content, self.boxes, self.level)
-        return selection.query(read_layer(self.regions, self.layer), self.level)
 
 
 def _parse_circle(value: Any) -> tuple[float, float, float]:

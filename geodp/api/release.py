@@ -1,11 +1,13 @@
 """The public class of every release."""
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, overload
 
 from numpy.typing import ArrayLike, NDArray
 
+from geodp.api.figures import figures, with_figures
 from geodp.api.keywords import takes_options
 from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
@@ -14,10 +16,12 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.manifest import Manifest
 from geodp.release import file
 from geodp.release.answer import Answer
+from geodp.release.change import Change
+from geodp.release.comparability import caveats
 from geodp.release.container import Container
 from geodp.release.density_map import DensityMap
 from geodp.release.queries.answering import is_geometry
-from geodp.release.queries.columns import box_layer, with_columns
+from geodp.release.queries.columns import box_layer
 
 if TYPE_CHECKING:
     import geopandas
@@ -161,18 +165,68 @@ class Release:
 
         return circles(self.lattice.crs, x, y, metres)
 
-    def query(self, layer: Any, level: float = 0.95) -> "geopandas.GeoDataFrame":
+    def query(
+        self,
+        layer: Any,
+        level: float = 0.95,
+        *,
+        by_slice: bool = False,
+        since: "Release | str | os.PathLike[str] | None" = None,
+    ) -> "geopandas.GeoDataFrame":
         """A layer of some polygons or boxes, with a column for each field of :meth:`answer`.
 
         With a value, it also gains those of the ``sum`` and the ``mean``, as in :meth:`table`. A
         column that already has one of those names is kept as ``count_1`` and so on.
+
+        Parameters
+        ----------
+        by_slice
+            Give a row for each region and slice, in place of the sum of the slices.
+        since
+            An earlier release or selection. The columns are then those of :meth:`change`.
         """
         from geodp.geometry.layers import read_layer
 
-        if not is_geometry(layer):
-            return box_layer(self.content, layer, level)
-        frame = read_layer(layer)
-        return with_columns(frame, self.content.figures(frame, level))
+        if is_geometry(layer):
+            frame = layer = read_layer(layer)
+        else:
+            frame = box_layer(layer, self.lattice.crs)
+        before = None if since is None else self._earlier(since)
+        return with_figures(frame, figures(self.content, layer, level, before, by_slice))
+
+    def change(
+        self, before: "Release | str | os.PathLike[str]", regions: Any, level: float = 0.95
+    ) -> Change:
+        """``difference, low, high``: this release's count less an earlier one's, and its interval.
+
+        The result also has the attributes ``before``, ``after``, ``percent``, ``percent_low``,
+        ``percent_high``, ``covered`` and ``trend``, which is ``"within noise"`` where the interval
+        holds 0. If the two last for different times, ``rate``, ``rate_low``, ``rate_high`` and
+        ``rate_trend`` give the percentage change per day.
+
+        Parameters
+        ----------
+        before
+            Another release or its file, or another selection of the same release.
+        regions
+            As for :meth:`count`. Where the two cover different parts of one, it gets NaN.
+        """
+        from geodp.release.queries.shapes import is_one_region
+
+        found = figures(self.content, regions, level, self._earlier(before), by_slice=False)
+        if is_one_region(regions):
+            found = {name: column.tolist()[0] for name, column in found.items()}
+        return Change(found)
+
+    def _earlier(self, before: object) -> "DensityMap | ZoneTable":
+        """The content to compare with, after a warning of whatever could mislead."""
+        if isinstance(before, str | os.PathLike):
+            before = open_release(before)
+        if not isinstance(before, Release):
+            raise GeodpError(f"Compare with a release or its file, not a {type(before).__name__}.")
+        for caveat in caveats(self.manifest, before.manifest):
+            logging.getLogger("geodp").warning("Note: %s", caveat)
+        return before.content
 
     def table(self, level: float = 0.95) -> "pandas.DataFrame":
         """For a release on zones: one row for every entry, zero or not.

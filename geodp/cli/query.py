@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from geodp.accounting.estimand import counted_fields, counted_words, noun, value_words
+from geodp.accounting.estimand import noun, value_words
 from geodp.api.query import Query
 from geodp.atomic import check_writable, output_path
+from geodp.cli.changes import change_sentences, change_table
 from geodp.cli.info import bounds_words
 from geodp.domain.errors import GeodpError
-from geodp.location import Location
 
 if TYPE_CHECKING:
     import pandas
 
+    from geodp.api.question import Question
     from geodp.api.release import Release
     from geodp.domain.manifest import Manifest
 
@@ -40,61 +41,67 @@ def query(
 
         geodp query pickups.geodp --bbox -74.02 40.70 -73.97 40.76
         geodp query pickups.geodp --regions zones.geojson -o counts.gpkg
+        geodp query march.geodp --since february.geodp --regions zones.geojson
 
     Parameters
     ----------
     release
         A file made by `geodp build`.
     output
-        With --regions or --boxes, the file to write: .gpkg, .geojson, .parquet, .shp, .fgb or .csv.
+        For a table of answers, the file to write: .gpkg, .geojson, .parquet, .shp, .fgb or .csv.
     overwrite
         Replace the output if it exists.
     json
         Print the answer as JSON: an object, or for a file a list of objects.
     """
+    from geodp.api.question import Question
     from geodp.api.release import open_release
 
     asked = options or Query()
     if output is not None:
-        if asked.file is None:
-            raise GeodpError("-o goes with --regions or --boxes. To keep one answer, use --json.")
+        if not asked.is_table:
+            raise GeodpError(
+                "-o goes with --regions, --boxes or --by-slice. To keep one answer, use --json."
+            )
         asked.check_output(output_path(output))
         check_writable(output, overwrite)
-    selection = asked.selection(open_release(release))
-    if asked.file is None:
-        _print_one(selection, asked, json)
+    question = Question(asked, open_release(release))
+    if not asked.is_table:
+        _print_one(question, json)
         return
-    answers = asked.answers(selection)
-    _warn_if_outside(selection, answers["covered"])
-    if words := counted_words(selection.manifest):
-        log.warning("Note: %s", words)
+    answers = question.answers()
+    _warn_if_outside(question.selection, answers["covered"])
+    for line in _slice_lines(question):
+        log.info("%s", line)
+    for note in question.notes:
+        log.warning("Note: %s", note)
     if output is not None:
-        _write(selection, answers, output_path(output), overwrite)
-    if json or output is None:
-        table = answers.drop(columns=answers.geometry.name)
-        if json and (rows := selection.manifest.counted_rows) and "counted_rows" not in table:
-            table["counted_rows"] = rows
-        _print_many(table, json, selection.manifest.value_range is not None)
-
-
-def _write(
-    release: "Release", answers: "pandas.DataFrame", output: Location, overwrite: bool
-) -> None:
-    from geodp.export.layers.writing import write_layer
-    from geodp.export.metadata import file_metadata
-
-    write_layer(answers, output, overwrite, file_metadata(release.manifest))
-    log.info("Wrote %s counts to %s", f"{len(answers):,}", output)
-
-
-def _print_one(release: "Release", asked: Query, json: bool) -> None:
-    answer = asked.estimate(release)
+        question.write(answers, output_path(output), overwrite)
+        what = "changes" if question.before else "counts"
+        log.info("Wrote %s %s to %s", f"{len(answers):,}", what, output_path(output))
+    table = answers.drop(columns=answers.geometry.name)
     if json:
-        print(json_module.dumps(answer | counted_fields(release.manifest)))
+        _print_records(question, table)
+    elif output is None:
+        _print_many(question, table)
+
+
+def _slice_lines(question: "Question") -> list[str]:
+    titles, facts = {"slices": "Slices", "since_slices": "Earlier slices"}, question.facts
+    return [_printable(f"{title}: {facts[k]}") for k, title in titles.items() if k in facts]
+
+
+def _print_one(question: "Question", json: bool) -> None:
+    answer, asked, release = question.estimate(), question.query, question.selection
+    if json:
+        print(json_module.dumps(answer | question.facts))
     else:
-        print(_sentence(answer, asked.level, release.manifest))
-        if words := counted_words(release.manifest):
-            print(words)
+        if question.before:
+            print(change_sentences(answer, asked.level, noun(release.manifest)))
+        else:
+            print(_sentence(answer, asked.level, release.manifest))
+        for line in (*_slice_lines(question), *question.notes):
+            print(line)
     _warn_if_outside(release, [answer["covered"]])
     box, bounds = asked.bbox, release.lattice.bounds
     if box and box.west > box.east and 0 <= bounds.east - bounds.west < 180:
@@ -131,30 +138,46 @@ def _value(figure: float) -> str:
     return f"{figure:z,.0f}" if abs(figure) >= 1000 else f"{figure:z.4g}"
 
 
-def _print_many(table: "pandas.DataFrame", json: bool, valued: bool) -> None:
-    if json:
-        # pandas would round numbers to ten decimals.
-        known = table.notna() & ~table.isin([math.inf, -math.inf])
-        records = table.astype(object).where(known, None).to_dict("records")
-        print(json_module.dumps(records, default=_as_text))
-        return
+def _print_records(question: "Question", table: "pandas.DataFrame") -> None:
+    table = question.labelled(table)
+    if (rows := question.facts.get("counted_rows")) and "counted_rows" not in table:
+        table["counted_rows"] = rows
+    # pandas would round numbers to ten decimals.
+    known = table.notna() & ~table.isin([math.inf, -math.inf])
+    records = table.astype(object).where(known, None).to_dict("records")
+    print(json_module.dumps(records, default=_as_text))
+
+
+def _print_many(question: "Question", table: "pandas.DataFrame") -> None:
     if table.empty:
         log.warning("Note: the file holds nothing to count in.")
         return
-    from geodp.release.answer import VALUE_FIGURES, Answer, remark
+    first, names = table.head(_SHOWN_ROWS), list(table.columns.drop(list(question.columns)))
+    names = names[:_SHOWN_COLUMNS] if question.query.file else []
+    names += ["slice"] * question.query.by_slice
+    if question.before:
+        print(_printable(change_table(first, names, "rate" in question.columns)))
+    else:
+        print(_printable(_count_table(first, names, "sum" in question.columns)))
+    if len(table) > len(first):
+        log.info("%s more rows. Use -o FILE or --json to get all.", f"{len(table) - len(first):,}")
 
-    answers, first = ["count", "low", "high"], table.head(_SHOWN_ROWS)
+
+def _count_table(first: "pandas.DataFrame", names: list[str], valued: bool) -> str:
+    from geodp.release.answer import VALUE_FIGURES, remark
+
+    answers = ["count", "low", "high"]
     values = list(VALUE_FIGURES) * valued
-    names = list(table.columns.drop([*Answer._fields, *values])[:_SHOWN_COLUMNS])
     shown = first[names + answers + values]
     if any(remarks := list(map(remark, first["covered"]))):
         shown.insert(shown.shape[1], "", remarks, allow_duplicates=True)
     formatters = dict.fromkeys(answers, _shown) | dict.fromkeys(values, _value)
-    text = shown.to_string(formatters=formatters, index=not names, na_rep="-")
-    # Attributes come from someone else's file, and a terminal acts on control characters.
-    print("".join(c if c.isprintable() or c == "\n" else " " for c in text))
-    if len(table) > len(shown):
-        log.info("%s more rows. Use -o FILE or --json to get all.", f"{len(table) - len(shown):,}")
+    return shown.to_string(formatters=formatters, index=not names, na_rep="-")
+
+
+def _printable(text: str) -> str:
+    """Attributes come from someone else's file, and a terminal acts on control characters."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
 def _as_text(value: Any) -> str:

@@ -20,7 +20,7 @@ from geodp.domain.job.tables import Zoning
 from geodp.location import Location, Url, location
 
 _TABLES = ("parameters", "build", "cap", "export", "query")
-_PUBLIC_FILES = ("region", "exclude", "workload", "prior", "zones", "regions", "boxes")
+_PUBLIC_FILES = ("region", "exclude", "workload", "prior", "zones", "regions", "boxes", "since")
 _LARGEST_FILE = 1 << 20
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from geodp.api.query import Query
+from geodp.api.question import Question
 from geodp.api.release import Release
 from geodp.atomic import atomic_output
 from geodp.domain.axes.lattice import Lattice
@@ -16,7 +17,6 @@ from geodp.domain.bounds import Bounds
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
 from geodp.domain.manifest import Manifest
-from geodp.export.metadata import file_metadata
 from geodp.export.options import plan as plan_export
 from geodp.export.options import writer_for
 from geodp.export.webmap.appearance import Appearance
@@ -31,7 +31,7 @@ def check_step(step: Step) -> None:
         Appearance(basemap=plan_export(step.output, step.options)[1].basemap)
         return
     query = Query.from_options(step.options)
-    if query.file is not None:
+    if query.is_table:
         query.check_output(step.output)
     elif step.output.suffix.lower() != ".json":
         raise GeodpError(
@@ -63,16 +63,12 @@ def write_step(step: Step, release: Release) -> None:
     if step.kind == "export":
         release.export(step.output, overwrite=True, **step.options)
         return
-    query = Query.from_options(step.options)
-    selection = query.selection(release)
-    about = file_metadata(selection.manifest)
-    if query.file is not None:
-        from geodp.export.layers.writing import write_layer
-
-        write_layer(query.answers(selection), step.output, True, about)
+    question = Question(Query.from_options(step.options), release)
+    if question.query.is_table:
+        question.write(question.answers(), step.output, overwrite=True)
     else:
         with atomic_output(step.output, overwrite=True) as draft:
-            draft.write_text(json.dumps(query.estimate(selection) | about))
+            draft.write_text(json.dumps(question.estimate() | question.metadata | question.facts))
 
 
 def _blank_release(job: Job, crs: str) -> Release:

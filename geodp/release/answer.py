@@ -39,9 +39,9 @@ class Answer(NamedTuple):
 
 
 def plain(figures: Mapping[str, Any]) -> dict[str, Any]:
-    """Figures as JSON holds them: numbers or lists, with None for NaN."""
+    """Figures as JSON holds them: numbers, text or lists, with None for NaN."""
     return {
-        name: np.where(np.isnan(values), np.array(None), values).tolist()
+        name: np.where(np.not_equal(values, values), np.array(None), values).tolist()
         for name, values in figures.items()
     }
 

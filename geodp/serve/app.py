@@ -25,6 +25,7 @@ from geodp.domain.errors import GeodpError
 from geodp.export.webmap.appearance import Appearance
 from geodp.export.webmap.description import describe
 from geodp.release.zone_table import ZoneTable
+from geodp.serve.comparisons import comparison_routes
 from geodp.serve.counts import count_routes
 from geodp.serve.middleware import Caching, Encodings, KnownHosts
 from geodp.serve.selections import Selections
@@ -96,6 +97,7 @@ def create_app(
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.include_router(count_routes(selections))
+    app.include_router(comparison_routes(selections))
     app.include_router(tile_routes(selections, edition))
     if isinstance(content, ZoneTable):
         app.include_router(table_routes(selections, content))

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from geodp.accounting.estimand import counted_fields
+from geodp.domain.axes.selection import describe
 from geodp.domain.bounds import parse_bounds
 from geodp.domain.errors import GeodpError
 from geodp.geometry.regions import MAX_RADIUS
@@ -53,7 +54,7 @@ class Boxes(BaseModel):
 
 
 class Counted(BaseModel):
-    """What is counted. Left out if every row is.
+    """What is counted. Left out if every row is, in a release with no slices.
 
     A release with a value adds sum, sum_low, sum_high, mean, mean_low and mean_high.
     """
@@ -63,6 +64,7 @@ class Counted(BaseModel):
     counted_rows: int | None = Field(
         None, description="The most rows of one person that count.", exclude_if=operator.not_
     )
+    slices: str | None = Field(None, description="The slices added up.", exclude_if=operator.not_)
     note: str | None = Field(None, description="The same in words.", exclude_if=operator.not_)
 
 
@@ -89,17 +91,19 @@ def count_routes(selections: Selections) -> APIRouter:
     lattice = selections.whole.lattice
     counted: dict[str, Any] = counted_fields(selections.whole.manifest)
 
-    def figures(areas: Any, query: CountQuery) -> dict[str, Any]:
+    def figures(areas: Any, query: CountQuery) -> tuple[dict[str, Any], dict[str, Any]]:
         content = selections.release(query).content
         if isinstance(content, ZoneTable):
-            _check_effort(content, areas)
-        return content.figures(areas, query.level)
+            check_effort(content, areas)
+        return content.figures(areas, query.level), counted | {"slices": describe(content.manifest)}
 
     def many(areas: Any, query: CountQuery) -> Estimates:
-        return Estimates(**plain(figures(areas, query)), **counted)
+        found, facts = figures(areas, query)
+        return Estimates(**plain(found), **facts)
 
     def one(areas: Any, query: CountQuery) -> Estimate:
-        return Estimate(**of_one(figures(areas, query)), **counted)
+        found, facts = figures(areas, query)
+        return Estimate(**of_one(found), **facts)
 
     # A box takes less time than handing it to a thread would.
     @routes.get("/count")
@@ -134,10 +138,10 @@ def count_routes(selections: Selections) -> APIRouter:
     return routes
 
 
-def _check_effort(table: ZoneTable, areas: Any) -> None:
+def check_effort(table: ZoneTable, areas: Any, times: int = 1) -> None:
     """Refuse areas that would meet very many zones, judging by their extents."""
     asked = shapely.bounds(as_polygons(areas, table.lattice))
-    if len(asked) * len(table.zones) <= MAX_PAIRS:
+    if times * len(asked) * len(table.zones) <= MAX_PAIRS:
         return
     edges = np.sort(shapely.bounds(table.zones.shapes), axis=0)
     across, along = (
@@ -145,7 +149,7 @@ def _check_effort(table: ZoneTable, areas: Any) -> None:
         - np.searchsorted(edges[:, axis + 2], asked[:, axis])
         for axis in (0, 1)
     )
-    if across @ along / len(edges) > MAX_PAIRS:
+    if times * across @ along / len(edges) > MAX_PAIRS:
         raise GeodpError(
             "These areas meet too many zones for one request. Send fewer at a time, or use "
             "`geodp query`."

@@ -27,7 +27,7 @@ def test_a_box_and_a_circle(cli, path):
     places = {("--bbox", *BOX): BOX, ("--circle", -74, 40.7, 900): cash.circles(-74, 40.7, 900)}
     for option, place in places.items():
         _, out, _ = cli("query", path, *option, "--slices", "cash", "--level", 0.8, "--json")
-        expected = cash.answer(place, 0.8)._asdict()
+        expected = cash.answer(place, 0.8)._asdict() | {"slices": "cash"}
         assert json.loads(out) == pytest.approx(expected)
     assert (
         f"About {geodp.open(path).count(BOX):,.0f} points (95%"

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 STEPS = ("hour", "day", "week", "month")
 _LENGTHS = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(weeks=1)}
@@ -56,11 +55,6 @@ class Span(NamedTuple):
 
     def meets(self, other: "Span") -> bool:
         return self.start < other.end and other.start < self.end
-
-    def seconds(self, timezone: str) -> float:
-        """The time that really passes, which differs on the days when clocks change."""
-        start, end = (edge.replace(tzinfo=ZoneInfo(timezone)).astimezone(UTC) for edge in self)
-        return (end - start).total_seconds()
 
     def __str__(self) -> str:
         """The shortest text that :meth:`parse` reads as this span."""

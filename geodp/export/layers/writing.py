@@ -38,6 +38,7 @@ def write_layer(
     path: str | os.PathLike[str],
     overwrite: bool = False,
     metadata: Mapping[str, str] | None = None,
+    style: Style | None = None,
 ) -> None:
     """Write a frame in the format that the path's ending names, whole or not at all.
 
@@ -50,7 +51,7 @@ def write_layer(
     """
     check_layer_format(path)
     with safe_output(path, overwrite) as draft:
-        write_draft(frame, draft, metadata or {})
+        write_draft(frame, draft, metadata or {}, style)
 
 
 def write_draft(

@@ -14,9 +14,6 @@ from geodp.release.queries.boxes import as_boxes
 if TYPE_CHECKING:
     import geopandas
 
-    from geodp.release.density_map import DensityMap
-    from geodp.release.zone_table import ZoneTable
-
 
 def with_columns(frame: Any, answers: dict[str, Any]) -> Any:
     """Add answers to a data frame. GIS formats ignore the case of names, so this does too."""
@@ -27,28 +24,17 @@ def with_columns(frame: Any, answers: dict[str, Any]) -> Any:
     return frame.assign(**answers)
 
 
-def answer_boxes(
-    release: "DensityMap | ZoneTable", path: str | os.PathLike[str], level: float
-) -> "geopandas.GeoDataFrame":
-    """The rows of a CSV file of boxes, as a layer with their answers."""
-    table, boxes = read_boxes(path)
-    return box_layer(release, boxes, level, table)
-
-
-def box_layer(
-    release: "DensityMap | ZoneTable", boxes: Any, level: float, table: Any = None
-) -> "geopandas.GeoDataFrame":
-    """Boxes as a layer with their answers, after the columns of ``table`` or their own sides."""
+def box_layer(boxes: Any, crs: str, table: Any = None) -> "geopandas.GeoDataFrame":
+    """Boxes as a layer, with the columns of ``table`` or their own sides."""
     import geopandas
     import pandas
     import shapely
 
     boxes = as_boxes(boxes).reshape(-1, 4)
     table = pandas.DataFrame(boxes, columns=Bounds._fields) if table is None else table
-    table = with_columns(table, release.figures(boxes, level))
     west, south, east, north = boxes.T
     outlines = shapely.box(west, south, east + 360 * (east < west), north)
-    return geopandas.GeoDataFrame(table, geometry=outlines, crs=release.lattice.crs)
+    return geopandas.GeoDataFrame(table, geometry=outlines, crs=crs)
 
 
 def read_boxes(source: str | os.PathLike[str]) -> tuple[Any, Floats]:
