@@ -19,18 +19,22 @@ class Answer(NamedTuple):
     covered
         The share of the region's area that the release covers: inside its bounds and its
         ``--region``, and outside ``--exclude``.
+    too_fine
+        Whether the region is finer than the release can resolve there. The count is then a guess
+        by area, and only the interval says what the place could hold.
     """
 
     count: Any  # type: ignore[assignment]
     low: Any
     high: Any
     covered: Any
+    too_fine: Any
 
     @classmethod
-    def of(cls, estimate: tuple[Any, Any, Any], covered: Any) -> "Answer":
+    def of(cls, estimate: tuple[Any, Any, Any], covered: Any, too_fine: Any = False) -> "Answer":
         """Blank the figures of the regions that are not covered."""
         covered = np.reshape(covered, np.shape(estimate[0]))
-        columns = [*np.where(covered > 0, estimate, np.nan), covered]
+        columns = [*np.where(covered > 0, estimate, np.nan), covered, (covered > 0) & too_fine]
         return cls(*(column if covered.ndim else column.item() for column in columns))
 
     def to_json(self) -> dict[str, Any]:
@@ -51,14 +55,18 @@ def of_one(figures: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, (value,) in plain(figures).items()}
 
 
-def remark(covered: float) -> str:
+def remark(covered: float, too_fine: bool = False) -> str:
     """What a reader must know beside a count; empty if nothing.
 
     Examples
     --------
     >>> [remark(share) for share in (0, 0.002, 0.25, 0.999, 1)]
     ['not covered', 'under 1% covered', '25% covered', '99% covered', '']
+    >>> remark(0.5, too_fine=True)
+    '50% covered, too fine to tell'
     """
+    if too_fine:
+        return f"{remark(covered)}, too fine to tell".removeprefix(", ")
     if covered in (0, 1):
         return "" if covered else "not covered"
     return "under 1% covered" if covered < 0.01 else f"{min(covered, 0.99):.0%} covered"

@@ -122,9 +122,11 @@ class DensityMap:
 
     def estimate(self, regions: Any, level: float = 0.95) -> tuple[Any, Any, Any]:
         """Counts, and the low and high ends of their intervals."""
-        moments = self._answerer.moments(regions)
-        counts, variances = moments.reshape(2, -1)
-        low, high = intervals.interval(counts, variances, level, self.manifest)
+        return self._ends(self._answerer.moments(regions), level)
+
+    def _ends(self, moments: Floats, level: float) -> tuple[Any, Any, Any]:
+        counts, variances, reaches = moments.reshape(3, -1)
+        low, high = intervals.interval(counts, variances, level, self.manifest, reaches)
         if moments.ndim == 1:
             return float(counts[0]), float(low[0]), float(high[0])
         return counts, low, high
@@ -135,7 +137,8 @@ class DensityMap:
             from geodp.geometry.layers import read_layer
 
             regions = read_layer(regions)
-        return Answer.of(self.estimate(regions, level), self._coverage.shares(regions))
+        moments, covered = self._answerer.moments(regions), self._coverage.shares(regions)
+        return Answer.of(self._ends(moments, level), covered, intervals.too_fine(*moments))
 
     def figures(self, regions: Any, level: float = 0.95) -> dict[str, Any]:
         """Every column that a query adds to its regions."""

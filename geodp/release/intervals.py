@@ -2,23 +2,52 @@
 
 import math
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
 from geodp.domain import checks
-from geodp.domain.arrays import Floats
+from geodp.domain.arrays import Bools, Floats
 from geodp.domain.manifest import Manifest
+
+_REACH_LEVEL = 0.95
+"""The level at which an interval's upper end takes in the whole reach."""
+
+
+def error_model(sums: Any, strip_weights: Floats) -> Floats:
+    """Counts, variances and reaches, from what a walk of the trees gathers.
+
+    The variance is right for a region placed at random. People choose places because they are
+    busy, and such a place may hold all that is in the cells which its outline cuts. Its *reach* is
+    how much more than its count that could be: the most that one cut cell could hold, plus the
+    count of all cut cells, which matters less the more the region holds beside them.
+
+    Where coordinates are rounded, the errors along a straight edge add up; see
+    :mod:`~geodp.release.rounding`.
+    """
+    counts, variances, cut, strip, squared_peak = sums
+    cut = np.maximum(cut, 0)
+    reaches = np.sqrt(squared_peak) + cut**2 / np.maximum(np.maximum(cut, counts), 1e-100)
+    return np.stack([counts, variances + (strip_weights * strip) ** 2, reaches])
+
+
+def too_fine(counts: Floats, variances: Floats, reaches: Floats) -> Bools:
+    """Whether a region could be empty, and could also hold more than the noise would explain."""
+    margins = quantile(_REACH_LEVEL) * np.sqrt(variances)
+    return (counts < margins) & (2 * margins < reaches) & (reaches > 1e-6)
 
 
 def interval(
-    counts: Floats, variances: Floats, level: float, manifest: Manifest
+    counts: Floats, variances: Floats, level: float, manifest: Manifest, reaches: Floats | float = 0
 ) -> tuple[Floats, Floats]:
     """The lower and upper ends at a confidence level.
 
     True counts are never negative, so the range stops at zero, unless the estimate is lower.
     """
-    margin = quantile(level) * np.sqrt(variances + rescaling_variance(counts, manifest))
-    return np.maximum(counts - margin, np.minimum(counts, 0)), np.maximum(counts + margin, 0)
+    upward = np.maximum(variances, (reaches / quantile(_REACH_LEVEL)) ** 2)
+    rescaling = rescaling_variance(counts, manifest)
+    below, above = (quantile(level) * np.sqrt(each + rescaling) for each in (variances, upward))
+    return np.maximum(counts - below, np.minimum(counts, 0)), np.maximum(counts + above, 0)
 
 
 def quantile(level: float) -> float:

@@ -16,10 +16,12 @@ import numpy as np
 from geodp.compiled import in_threads
 from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
+from geodp.release.intervals import error_model
 from geodp.release.queries.boxes import as_boxes, to_lattice
 from geodp.release.queries.index import Index
 from geodp.release.queries.indexing import build_index
-from geodp.release.queries.traversal import NO_PROFILES, Profiles, box_moments
+from geodp.release.queries.traversal import NO_PROFILES, Profiles, box_sums
+from geodp.release.rounding import Rounding
 from geodp.release.tree import Tree
 
 _INTERPRETED = 4
@@ -53,19 +55,26 @@ class Answerer:
         return counts if counts.ndim else float(counts)
 
     def moments(self, regions: Any) -> Floats:
-        """Counts and variances: shape (2,) for one region, else (2, n)."""
+        """Counts, variances and reaches: shape (3,) for one region, else (3, n)."""
         if is_geometry(regions):
             return self._polygon_moments(regions)
         given = as_boxes(regions)
         self._walked += given.size // 4
         compiled, profiles = self._walked > _INTERPRETED, self._profiles_for(given)
+        grid = self.rounding.cells
 
         def summed(boxes: Floats) -> Any:
             pairs = zip(self._trees, profiles, strict=True)
-            return sum(box_moments(tree, boxes, compiled, tables) for tree, tables in pairs)
+            sums = sum(box_sums(tree, boxes, grid, compiled, tables) for tree, tables in pairs)
+            return error_model(sums, self.rounding.of_boxes(boxes))
 
-        moments = self._in_chunks(summed, given.reshape(-1, 4), 2, _CHUNK // 8)
-        return moments.reshape(2, *given.shape[:-1])
+        moments = self._in_chunks(summed, given.reshape(-1, 4), 3, _CHUNK // 8)
+        return moments.reshape(3, *given.shape[:-1])
+
+    @cached_property
+    def rounding(self) -> Rounding:
+        """The grid of the points' coordinates, as the most detailed tree shows it."""
+        return Rounding.of(self._lattice, max(self._trees, key=lambda tree: len(tree.rects)))
 
     def _profiles_for(self, boxes: Floats) -> list[Profiles]:
         if len(boxes) < max(_LARGE_BATCH, self._nodes // _NODES_PER_BOX):
@@ -99,17 +108,16 @@ class Answerer:
 
     @cached_property
     def _profiles(self) -> list[Profiles]:
-        return [Profiles.of(tree) for tree in self._trees]
+        return [Profiles.of(tree, self.rounding.cells) for tree in self._trees]
 
     def _polygon_moments(self, regions: Any) -> Floats:
         from geodp.geometry.regions import polygons_in
-        from geodp.release.queries.polygons import Outlines, polygon_moments
+        from geodp.release.queries.polygons import Outlines, polygon_sums
 
         polygons = polygons_in(self._lattice.crs, regions, self._lattice.bounds)
         outlines = Outlines.of(self._lattice, polygons)
-        moments = np.zeros((2, len(polygons)))
-        for tree in self._trees:
-            moments += polygon_moments(tree, outlines)
+        sums = sum(polygon_sums(tree, outlines, self.rounding.cells) for tree in self._trees)
+        moments = error_model(sums, self.rounding.of_outlines(*outlines))
         return moments[:, 0] if isinstance(getattr(regions, "geom_type", None), str) else moments
 
 

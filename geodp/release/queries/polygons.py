@@ -10,7 +10,14 @@ from geodp.domain.arrays import Floats, Ints, Rects
 from geodp.domain.axes.lattice import Lattice
 from geodp.geometry.regions import folded
 from geodp.release.queries.boxes import snapped
-from geodp.release.queries.traversal import DEEPEST, add_child, arrays_of, close_family
+from geodp.release.queries.traversal import (
+    DEEPEST,
+    NO_GRID,
+    add_child,
+    arrays_of,
+    close_family,
+    strip_and_peak,
+)
 from geodp.release.tree import Shape, Tree
 
 
@@ -39,24 +46,24 @@ class Outlines(NamedTuple):
         return cls(points, np.r_[0, np.cumsum(sizes)].astype(np.int64))
 
 
-def polygon_moments(tree: Tree, outlines: Outlines) -> Floats:
-    """The estimates for polygons, and below them their variances."""
+def polygon_sums(tree: Tree, outlines: Outlines, grid: Floats) -> Floats:
+    """For polygons, the rows of :func:`~geodp.release.queries.traversal.box_sums`."""
     points, starts = outlines
-    moments = np.empty((2, len(starts) - 1))
+    sums = np.empty((len(starts) - 1, 5))
 
     def work(chunk: slice) -> None:
         ranges = starts[chunk.start : chunk.stop + 1]
-        _walk(*arrays_of(tree), points, ranges, moments[0, chunk], moments[1, chunk], np.empty(0))
+        _walk(*arrays_of(tree), points, ranges, grid, sums[chunk], np.empty(0))
 
     in_threads(work, len(starts) - 1, 64)
-    return moments
+    return sums.T
 
 
 def covered(rects: Rects, shape: Shape, outline: Outlines) -> Floats:
     """Per node, to be read at leaves: the fraction of its area that one polygon covers."""
     parts, unused = np.zeros(len(rects)), np.ones(len(rects), np.float32)
     nodes = (rects.copy(), shape.first_child, shape.child_count, parts, unused, unused)
-    _walk(*nodes, *outline, np.empty(1), np.empty(1), parts)
+    _walk(*nodes, *outline, NO_GRID, np.empty((1, 5)), parts)
     for children, _, _ in shape.generations:
         parts[children] += parts[shape.parents[children]]
     return parts
@@ -72,8 +79,8 @@ def _walk(
     within_cell_variances: Floats,
     points: Floats,
     starts: Ints,
+    grid: Floats,
     sums: Floats,
-    errors: Floats,
     parts: Floats,
 ) -> None:
     families, path = np.zeros((DEEPEST, 3)), np.empty((DEEPEST, 3), np.int64)
@@ -81,7 +88,7 @@ def _walk(
     stack, row = np.empty((0, 2)), np.empty((0, 2))
     for polygon in range(len(sums)):
         total, error, depth, node, stop, low, high = 0.0, 0.0, 0, 0, 1, 0, 0
-        families[0, 2] = 0.0
+        families[0, 2] = cut = strip = peak = 0.0
         while node < stop or depth:
             if node == stop:
                 node, stop, low, high = path[depth, 0], path[depth, 1], path[depth, 2], low
@@ -105,11 +112,17 @@ def _walk(
                 continue
             if len(parts):
                 parts[node] = part
+            if 0 < part < 1:
+                held, most = strip_and_peak(
+                    counts[node], np.float64(variances[node]), x1 - x0, y1 - y0, grid
+                )
+                cut, strip, peak = cut + counts[node], strip + held, max(peak, most)
             total += part * counts[node]
             error += part * (1 - part) * np.float64(within_cell_variances[node])
             add_child(families, depth, np.float64(variances[node]), part)
             node += 1
-        sums[polygon], errors[polygon] = total, error + families[0, 2]
+        sums[polygon, 0], sums[polygon, 1] = total, error + families[0, 2]
+        sums[polygon, 2], sums[polygon, 3], sums[polygon, 4] = cut, strip, peak**2
 
 
 @jitable

@@ -3,6 +3,10 @@
 A walk keeps one row of ``families`` per open node. Over the children seen so far it holds the
 sums of w, w g and w g², where w is a child's variance and g the fraction of its error that falls
 in the region. :class:`~geodp.release.tree.Tree` gives the model behind this.
+
+A walk also gathers three figures from the leaves that it cuts, which
+:func:`~geodp.release.intervals.error_model` explains: their count, the part of it that the lines of
+a grid could hold, and the most that one of them could hold.
 """
 
 from typing import NamedTuple
@@ -16,6 +20,10 @@ from geodp.release.tree import Tree
 
 DEEPEST = MAX_GENERATIONS + 2
 
+PEAK_DEVIATIONS = 5
+"""A leaf could hold this many standard deviations above its count: peaks have a long tail."""
+
+NO_GRID = np.zeros(2)
 
 _ROWS_PER_NODE = 5
 _PROFILED_NODES = 40
@@ -36,7 +44,8 @@ class Profiles(NamedTuple):
     steps
         Per node and axis, a length that divides those of all its leaves.
     table
-        At every half step: the count, the variance within the node, and its share of error.
+        At every half step: the count, the variance within the node, its share of error, and the
+        three figures of the cut leaves.
     """
 
     starts: Ints
@@ -44,7 +53,7 @@ class Profiles(NamedTuple):
     table: Floats
 
     @classmethod
-    def of(cls, tree: Tree) -> "Profiles":
+    def of(cls, tree: Tree, grid: Floats = NO_GRID) -> "Profiles":
         """Tabulate the nodes where that saves most, in a few rows per node of the tree."""
         sides = tree.rects[:, 2:] - tree.rects[:, :2]
         steps, sizes = sides.copy(), np.ones((len(sides), 1))
@@ -55,7 +64,7 @@ class Profiles(NamedTuple):
         while rows.sum() > _ROWS_PER_NODE * len(sides):
             costs = rows / sizes
             rows[costs > 0.7 * costs.max()] = 0
-        profiles = cls(np.zeros_like(steps), steps, np.empty((1 + rows.sum(), 3)))
+        profiles = cls(np.zeros_like(steps), steps, np.empty((1 + rows.sum(), 6)))
         end = 1
         for _, _, heads in reversed(tree.shape.generations):
             for axis in (0, 1):
@@ -66,23 +75,36 @@ class Profiles(NamedTuple):
                 boxes = tree.rects[roots].astype(float)
                 boxes[:, axis + 2] = boxes[:, axis] + halves * steps[roots, axis].astype(float) / 2
                 out = profiles.table[end : end + len(roots)]
-                _walk(*arrays_of(tree), *profiles, roots.astype(np.int64), boxes, out)
+                _walk(*arrays_of(tree), *profiles, grid, roots.astype(np.int64), boxes, out)
                 profiles.starts[nodes, axis] = end + firsts
                 end += len(roots)
         return profiles
 
 
-NO_PROFILES = Profiles(np.empty((0, 2), np.int32), np.empty((0, 2), np.int32), np.empty((0, 3)))
+NO_PROFILES = Profiles(np.empty((0, 2), np.int32), np.empty((0, 2), np.int32), np.empty((0, 6)))
 
 
-def box_moments(
-    tree: Tree, boxes: Floats, compiled: bool = True, profiles: Profiles = NO_PROFILES
-) -> Floats:
+def box_moments(tree: Tree, boxes: Floats) -> Floats:
     """The estimates for boxes in lattice coordinates, and below them their variances."""
-    out = np.empty((len(boxes), 3))
+    return box_sums(tree, boxes)[:2]
+
+
+def box_sums(
+    tree: Tree,
+    boxes: Floats,
+    grid: Floats = NO_GRID,
+    compiled: bool = True,
+    profiles: Profiles = NO_PROFILES,
+) -> Floats:
+    """Five rows that add up over trees: count, variance, and the cut leaves' figures.
+
+    The last is squared. ``grid`` is the spacing of rounded coordinates, in cells along x and y.
+    """
+    out = np.empty((len(boxes), 6))
     walk = _walk if compiled or _walk.loaded else _walk.interpreted
-    walk(*arrays_of(tree), *profiles, np.zeros(len(boxes), np.int64), boxes, out)
-    return np.stack([out[:, 0], out[:, 1] + out[:, 2] ** 2 * float(tree.variances[0])])
+    walk(*arrays_of(tree), *profiles, grid, np.zeros(len(boxes), np.int64), boxes, out)
+    count, own, share, cut, strip, peak = out.T
+    return np.stack([count, own + share**2 * float(tree.variances[0]), cut, strip, peak**2])
 
 
 def arrays_of(tree: Tree) -> tuple[Rects, Ints, Ints, Floats, Floats, Floats]:
@@ -116,6 +138,15 @@ def close_family(families: Floats, depth: int, variance: float) -> float:
 
 
 @jitable
+def strip_and_peak(
+    count: float, variance: float, width: float, height: float, grid: Floats
+) -> tuple[float, float]:
+    """What half a spacing of the grid holds of a leaf, and the most that the leaf could hold."""
+    strip = count * min((grid[0] / width + grid[1] / height) / 4, 1.0)
+    return strip, max(count, 0.0) + PEAK_DEVIATIONS * np.sqrt(variance)
+
+
+@jitable
 def _looked_up(table: Floats, start: int, steps: float) -> tuple[float, float, float]:
     """A profile's count, variance and share at a number of steps from the node's side."""
     row, t = start + 2 * int(steps), steps - int(steps)
@@ -136,6 +167,7 @@ def _walk(
     starts: Ints,
     steps: Ints,
     table: Floats,
+    grid: Floats,
     roots: Ints,
     boxes: Floats,
     out: Floats,
@@ -145,7 +177,7 @@ def _walk(
     for box in range(len(boxes)):
         west, south, east, north = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
         total, error, depth, node, stop = 0.0, 0.0, 0, roots[box], roots[box] + 1
-        families[0, 0] = families[0, 1] = 0.0
+        families[0, 0] = families[0, 1] = cut = strip = peak = 0.0
         while node < stop or depth:
             if node == stop:
                 node, stop = path[depth, 0], path[depth, 1]
@@ -175,12 +207,20 @@ def _walk(
                     node, stop = first_child[node], first_child[node] + child_count[node]
                     continue
                 line = last if first <= low else first
-                count, own, share = _looked_up(
-                    table, starts[node, axis], (line - low) / steps[node, axis]
-                )
+                at = (line - low) / steps[node, axis]
+                count, own, share = _looked_up(table, starts[node, axis], at)
+                row = starts[node, axis] + 2 * int(at) + (at > int(at))
+                cut, strip = cut + table[row, 3], strip + table[row, 4]
+                peak = max(peak, table[row, 5])
                 if first > low:
                     count, share = counts[node] - count, 1 - share
+            elif 0 < share < 1:
+                held, most = strip_and_peak(
+                    counts[node], np.float64(variances[node]), x1 - x0, y1 - y0, grid
+                )
+                cut, strip, peak = cut + counts[node], strip + held, max(peak, most)
             total, error = total + count, error + own
             add_child(families, depth, np.float64(variances[node]), share)
             node += 1
         out[box, 0], out[box, 1], out[box, 2] = total, error, families[0, 1] / families[0, 0]
+        out[box, 3], out[box, 4], out[box, 5] = cut, strip, peak

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from geodp.release.queries.traversal import Profiles, box_moments
+from geodp.release.queries.traversal import PEAK_DEVIATIONS, Profiles, box_moments, box_sums
+
+GRID = np.array([3.0, 5.0])
 
 
 def leaf_covariance(tree):
@@ -36,13 +38,26 @@ def test_variances_equal_the_dense_model(random_tree, random_boxes, wraps):
     )
 
 
+def test_the_cut_leaves_are_those_that_a_search_of_all_finds(random_tree, random_boxes):
+    tree, boxes = random_tree(rounds=4, signed=True), random_boxes(200)
+    rects, counts = tree.rects[tree.leaves], tree.counts[tree.leaves]
+    low, high = (np.clip(boxes[:, None, i : i + 2], rects[:, :2], rects[:, 2:]) for i in (0, 2))
+    sides = rects[:, 2:] - rects[:, :2]
+    parts = np.prod((high - low) / sides, axis=2)
+    is_cut = (parts > 0) & (parts < 1)
+    strips = counts * np.minimum(np.mean(GRID / sides, axis=1) / 2, 1)
+    peaks = counts.clip(0) + PEAK_DEVIATIONS * np.sqrt(tree.variances[tree.leaves])
+    expected = is_cut @ counts, is_cut @ strips, np.max(is_cut * peaks, axis=1) ** 2
+    np.testing.assert_allclose(box_sums(tree, boxes, GRID)[2:], expected, rtol=1e-6, atol=1e-8)
+
+
 @pytest.mark.parametrize("aligned", [False, True])
 def test_profiles_change_no_answer(random_tree, random_boxes, aligned):
     tree, boxes = random_tree(rounds=6, aligned=aligned, signed=True), random_boxes(2000)
     boxes[::5] = boxes[::5][:, [2, 1, 0, 3]]
-    profiles = Profiles.of(tree)
+    profiles = Profiles.of(tree, GRID)
     assert np.count_nonzero(profiles.starts) > 10
     assert len(profiles.table) <= 5 * len(tree.rects) + 1
     np.testing.assert_allclose(
-        box_moments(tree, boxes, profiles=profiles), box_moments(tree, boxes), atol=1e-8
+        box_sums(tree, boxes, GRID, profiles=profiles), box_sums(tree, boxes, GRID), atol=1e-8
     )
