@@ -155,7 +155,8 @@ class Release:
         """:meth:`estimate` with what a reader must know beside it, as a named tuple.
 
         ``covered`` is the share of the region's area that the release covers. Where that is 0,
-        ``count``, ``low`` and ``high`` are NaN.
+        ``count``, ``low`` and ``high`` are NaN. ``too_fine`` marks a region that is finer than the
+        release can resolve: show its interval, not its count.
         """
         return self.content.answer(regions, level)
 

@@ -115,7 +115,8 @@ def _sentence(answer: dict[str, Any], level: float, manifest: "Manifest") -> str
         return "Not covered: the release says nothing about this place."
     count, low, high = (_shown(answer[name]) for name in ("count", "low", "high"))
     what = noun(manifest) + " that start here" * manifest.flows
-    text = f"About {count} {what} ({level * 100:g}% interval: {low} to {high})"
+    verdict = f"Too fine to tell: up to {high}" if answer["too_fine"] else f"About {count}"
+    text = f"{verdict} {what} ({level * 100:g}% interval: {low} to {high})"
     if manifest.value_range is not None:
         text += _value_lines(answer, manifest)
     if answer["covered"] < 1:
@@ -169,7 +170,8 @@ def _count_table(first: "pandas.DataFrame", names: list[str], valued: bool) -> s
     answers = ["count", "low", "high"]
     values = list(VALUE_FIGURES) * valued
     shown = first[names + answers + values]
-    if any(remarks := list(map(remark, first["covered"]))):
+    shown = shown.assign(count=first["count"].mask(first["too_fine"]))
+    if any(remarks := list(map(remark, first["covered"], first["too_fine"]))):
         shown.insert(shown.shape[1], "", remarks, allow_duplicates=True)
     formatters = dict.fromkeys(answers, _shown) | dict.fromkeys(values, _value)
     return shown.to_string(formatters=formatters, index=not names, na_rep="-")

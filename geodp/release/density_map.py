@@ -19,6 +19,7 @@ from geodp.release.overlay import overlay
 from geodp.release.profiles import Profiles
 from geodp.release.queries.answering import Answerer
 from geodp.release.queries.raster import raster
+from geodp.release.rounding import Rounding
 from geodp.release.slice_sums import summable
 from geodp.release.stored_measurements import of_slices
 from geodp.release.table_estimate import ValueCells, values_of_slices
@@ -68,7 +69,12 @@ class DensityMap:
 
     @cached_property
     def _answerer(self) -> Answerer:
-        return Answerer(self.lattice, self.trees)
+        return Answerer(self.lattice, self.trees, self.estimates)
+
+    @property
+    def rounding(self) -> Rounding:
+        """The grid that the points' coordinates were, or may have been, rounded to."""
+        return self._answerer.rounding
 
     @cached_property
     def _coverage(self) -> Coverage:

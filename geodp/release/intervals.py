@@ -14,7 +14,7 @@ _REACH_LEVEL = 0.95
 """The level at which an interval's upper end takes in the whole reach."""
 
 
-def error_model(sums: Any, strip_weights: Floats) -> Floats:
+def error_model(sums: Any, strip_weights: Floats | float) -> Floats:
     """Counts, variances and reaches, from what a walk of the trees gathers.
 
     The variance is right for a region placed at random. People choose places because they are

@@ -75,6 +75,7 @@ class Estimate(Counted):
     low: float | None
     high: float | None
     covered: float = Field(description="The share of the area that the release covers.")
+    too_fine: bool = Field(description="Whether only the range is of use, for so small a place.")
 
 
 class Estimates(Counted):
@@ -84,6 +85,7 @@ class Estimates(Counted):
     low: list[float | None]
     high: list[float | None]
     covered: list[float]
+    too_fine: list[bool]
 
 
 def count_routes(selections: Selections) -> APIRouter:

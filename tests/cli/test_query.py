@@ -64,6 +64,20 @@ def test_what_is_not_covered_is_never_shown_as_zero(cli, path, tmp_path):
     assert "covered" not in lines[3]
 
 
+def test_a_place_that_is_too_fine_is_never_shown_as_zero(cli, path, tmp_path):
+    doorway = (-73.98003, 40.75001, -73.98001, 40.75003)
+    answer = json.loads(cli("query", path, "--bbox", *doorway, "--json")[1])
+    assert answer["too_fine"] is True
+    assert answer["high"] > 100 * answer["count"]
+    assert cli("query", path, "--bbox", *doorway)[1].startswith("Too fine to tell: up to")
+    boxes = pd.DataFrame([doorway, BOX], columns=["west", "south", "east", "north"])
+    boxes.to_csv(tmp_path / "boxes.csv", index=False)
+    lines = cli("query", path, "--boxes", tmp_path / "boxes.csv")[1].splitlines()
+    assert lines[1].split()[3] == "-"
+    assert lines[1].endswith("too fine to tell")
+    assert "fine" not in lines[2]
+
+
 @pytest.mark.parametrize("name", ["counts.gpkg", "counts.geojson", "counts.csv"])
 def test_regions_keep_their_attributes(cli, path, tmp_path, name):
     arguments = ("query", path, "--regions", DATA / "zones.geojson", "-o", tmp_path / name)

@@ -23,8 +23,8 @@ from geodp.geometry.areas import rect_km2
 from geodp.geometry.extents import in_own_crs, lonlat_extent
 from geodp.geometry.regions import Polygons, folded
 from geodp.release.density_map import DensityMap
-from geodp.release.intervals import interval
-from geodp.release.queries.traversal import box_moments
+from geodp.release.intervals import error_model, interval
+from geodp.release.queries.traversal import box_sums
 
 MAX_GRID_CELLS = 5_000_000
 MAX_SYNTHETIC_POINTS = 20_000_000
@@ -69,8 +69,10 @@ def _cells(surface: Surface) -> GeoDataFrame:
     release, lattice, (rects, counts) = surface.release, surface.lattice, surface.release.cells
     boxes = lattice.to_map(rects)
     # Each cell visits few nodes, so this is quicker than building estimate()'s index.
-    variances = np.sum([box_moments(tree, rects.astype(float))[1] for tree in release.trees], 0)
-    low, high = interval(counts, variances, 0.95, release.manifest)
+    rounding = release.rounding
+    sums = sum(box_sums(tree, rects.astype(float), rounding.cells) for tree in release.trees)
+    _, variances, reaches = error_model(sums, rounding.off_line)
+    low, high = interval(counts, variances, 0.95, release.manifest, reaches)
     columns = _columns((counts, low, high), surface.shades.cells[1], rect_km2(lattice, rects))
     if lattice.geographic:
         boxes[:, ::2] -= 360 * (boxes[:, :1] >= 180)

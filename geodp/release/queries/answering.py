@@ -35,10 +35,13 @@ _ROUNDING = 1e-13
 
 
 class Answerer:
-    """Answers for the sum of some trees. Threads may share one."""
+    """Answers for the sum of some trees. Threads may share one.
 
-    def __init__(self, lattice: Lattice, trees: Sequence[Tree]) -> None:
-        self._lattice, self._trees = lattice, trees
+    Trees that are a selection from a larger estimate give that as ``whole``.
+    """
+
+    def __init__(self, lattice: Lattice, trees: Sequence[Tree], whole: Sequence[Tree] = ()) -> None:
+        self._lattice, self._trees, self._whole = lattice, trees, whole or trees
         self._nodes, self._walked = sum(len(tree.rects) for tree in trees), 0
         self._lock = threading.Lock()
 
@@ -74,7 +77,7 @@ class Answerer:
     @cached_property
     def rounding(self) -> Rounding:
         """The grid of the points' coordinates, as the most detailed tree shows it."""
-        return Rounding.of(self._lattice, max(self._trees, key=lambda tree: len(tree.rects)))
+        return Rounding.of(self._lattice, max(self._whole, key=lambda tree: len(tree.rects)))
 
     def _profiles_for(self, boxes: Floats) -> list[Profiles]:
         if len(boxes) < max(_LARGE_BATCH, self._nodes // _NODES_PER_BOX):

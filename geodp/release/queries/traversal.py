@@ -141,9 +141,9 @@ def close_family(families: Floats, depth: int, variance: float) -> float:
 def strip_and_peak(
     count: float, variance: float, width: float, height: float, grid: Floats
 ) -> tuple[float, float]:
-    """What half a spacing of the grid holds of a leaf, and the most that the leaf could hold."""
-    strip = count * min((grid[0] / width + grid[1] / height) / 4, 1.0)
-    return strip, max(count, 0.0) + PEAK_DEVIATIONS * np.sqrt(variance)
+    """What half a spacing of the grid holds at a leaf's density, and the most that the leaf could."""
+    peak = max(count, 0.0) + PEAK_DEVIATIONS * np.sqrt(variance)
+    return max(min(count * (grid[0] / width + grid[1] / height) / 4, peak), -peak), peak
 
 
 @jitable
