@@ -21,7 +21,7 @@ _MOST_NODES, _MOST_CLEAR = 200_000, 20_000
 _SCATTER = 0.15
 """The least standard deviation of a node's share of its parent, about what is predicted."""
 _LEAST_SHARE, _NEARLY = 0.1, 0.7
-_STRIP_WEIGHT = 0.7
+STRIP_WEIGHT = 0.7
 """The standard deviation of a count, as a share of what the lines in its cut cells hold."""
 _BLURRED = 1.5
 """Estimates blur the lines, so the share that is seen on them is too low by about this factor."""
@@ -66,12 +66,12 @@ class Rounding(NamedTuple):
     @property
     def off_line(self) -> float:
         """The weight of a straight edge that runs between the lines."""
-        return _STRIP_WEIGHT * min(_BLURRED * self.share, 1)
+        return STRIP_WEIGHT * min(_BLURRED * self.share, 1)
 
     def of_boxes(self, boxes: Floats) -> Floats:
         """The weight of each box's strips, in lattice coordinates."""
         on_line = self._on_line(boxes.reshape(-1, 2, 2)).any(axis=(1, 2))
-        return np.where(on_line, _STRIP_WEIGHT, self.off_line)
+        return np.where(on_line, STRIP_WEIGHT, self.off_line)
 
     def of_outlines(self, points: Floats, starts: Floats) -> Floats:
         """The same for polygons, by the share of their outlines that runs along the grid."""
@@ -81,9 +81,7 @@ class Rounding(NamedTuple):
         straight = np.flatnonzero(np.minimum(dx, dy) < _PARALLEL * lengths)
         across = (dx[straight] > dy[straight]).astype(int)
         on_line = self._on_line(points[straight])[np.arange(len(straight)), across]
-        weights = np.where(
-            np.bincount(owner[straight], on_line, size), _STRIP_WEIGHT, self.off_line
-        )
+        weights = np.where(np.bincount(owner[straight], on_line, size), STRIP_WEIGHT, self.off_line)
         whole = np.maximum(np.bincount(owner, lengths, size), 1e-300)
         return weights * np.bincount(owner[straight], lengths[straight], size) / whole
 

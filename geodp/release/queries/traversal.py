@@ -23,6 +23,9 @@ DEEPEST = MAX_GENERATIONS + 2
 PEAK_DEVIATIONS = 5
 """A leaf could hold this many standard deviations above its count: peaks have a long tail."""
 
+WIDEST_STRIP = 2.0
+"""In leaves. An estimate spreads a line's points over the leaf that holds it and its neighbour."""
+
 NO_GRID = np.zeros(2)
 
 _ROWS_PER_NODE = 5
@@ -141,9 +144,9 @@ def close_family(families: Floats, depth: int, variance: float) -> float:
 def strip_and_peak(
     count: float, variance: float, width: float, height: float, grid: Floats
 ) -> tuple[float, float]:
-    """What half a spacing of the grid holds at a leaf's density, and the most that the leaf could."""
-    peak = max(count, 0.0) + PEAK_DEVIATIONS * np.sqrt(variance)
-    return max(min(count * (grid[0] / width + grid[1] / height) / 4, peak), -peak), peak
+    """What half a spacing of the grid holds at a leaf's density, and the leaf's peak."""
+    strip = count * min((grid[0] / width + grid[1] / height) / 4, WIDEST_STRIP)
+    return strip, max(count, 0.0) + PEAK_DEVIATIONS * np.sqrt(variance)
 
 
 @jitable
