@@ -8,6 +8,7 @@ import gzip
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from geodp.export.webmap.description import describe
 from geodp.geometry.extents import lonlat_extent
 from geodp.release.density_map import DensityMap
 from geodp.release.intervals import interval
+from geodp.release.queries.traversal import PEAK_DEVIATIONS, WIDEST_STRIP
+from geodp.release.rounding import STRIP_WEIGHT
 from geodp.release.tree import Tree
 
 MAX_CELLS = 1 << 22
@@ -94,12 +97,18 @@ def _rounded(values: np.ndarray, dropped_bits: int) -> np.ndarray:
     return (bits + (1 << dropped_bits >> 1)) >> dropped_bits << dropped_bits
 
 
-def _margin(release: DensityMap) -> dict[str, float]:
+def _margin(release: DensityMap) -> dict[str, Any]:
     """The terms from which the page works out a 95% interval, as the release does."""
-    manifest = release.manifest
+    manifest, rounding = release.manifest, release.rounding
     share = manifest.kept_share if manifest.rescaled else None
     return {
         "quantile": float(interval(np.zeros(1), np.ones(1), 0.95, manifest)[1][0]),
         "sampling": 1 / share - 1 if share else 0,
         "scaleError": manifest.scale_error if share else 0,
+        "peakDeviations": PEAK_DEVIATIONS,
+        "widestStrip": WIDEST_STRIP,
+        "grid": rounding.cells.tolist(),
+        "gridOrigin": [edge / rounding.spacing for edge in release.lattice.bounds[:2]],
+        "onLine": STRIP_WEIGHT,
+        "offLine": rounding.off_line,
     }

@@ -34,9 +34,9 @@ export class Tree {
     }
   }
 
-  /** The count in disjoint rings and its variance, by the model in release/tree.py. */
-  moments(rings) {
-    let [count, variance] = [0, 0];
+  /** For disjoint rings: the rows of box_sums in release/queries/traversal.py. */
+  moments(rings, { peakDeviations, grid, widestStrip }) {
+    let [count, variance, cut, strip, peak] = [0, 0, 0, 0, 0];
     // Returns the share of a node's own error that falls inside the rings.
     const visit = (node, outer) => {
       const rect = [this.x0[node], this.y0[node], this.x1[node], this.y1[node]];
@@ -46,6 +46,13 @@ export class Tree {
       if (!this.childCount[node] || part < 1e-14 || part > 1 - 1e-12) {
         count += part * this.counts[node];
         variance += part * (1 - part) * this.withinCell[node];
+        if (part >= 1e-14 && part <= 1 - 1e-12) {
+          const noise = peakDeviations * Math.sqrt(this.variances[node]);
+          const lines = (grid[0] / (rect[2] - rect[0]) + grid[1] / (rect[3] - rect[1])) / 4;
+          cut += this.counts[node];
+          strip += this.counts[node] * Math.min(lines, widestStrip);
+          peak = Math.max(peak, Math.max(this.counts[node], 0) + noise);
+        }
         return part;
       }
       let [weight, mean, square] = [0, 0, 0];
@@ -60,7 +67,7 @@ export class Tree {
       return mean / weight;
     };
     const share = visit(0, rings);
-    return [count, variance + this.variances[0] * share ** 2];
+    return [count, variance + this.variances[0] * share ** 2, cut, strip, peak ** 2];
   }
 
   /** Add the shades between ascending edges to a grid, whose first row is the southern. */

@@ -33,15 +33,38 @@ export async function packedSource({ packed, scales }) {
     tiles: (chosen) => `packed://${chosen}/{z}/{x}/{y}`,
     async estimate(ring, chosen) {
       const rings = mesh.rings(ring);
-      const moments = chosen.map((index) => trees[index].moments(rings));
-      const [count, variance] = [0, 1].map((i) => moments.reduce((sum, each) => sum + each[i], 0));
       const { quantile, sampling, scaleError } = packed.margin;
+      const moments = chosen.map((index) => trees[index].moments(rings, packed.margin));
+      const [count, noise, cut, strip, squaredPeak] = [0, 1, 2, 3, 4].map((i) =>
+        moments.reduce((sum, each) => sum + each[i], 0),
+      );
+      const variance = noise + (stripWeight(rings, packed) * strip) ** 2;
+      const reach = Math.sqrt(squaredPeak) + Math.max(cut, 0) ** 2 / Math.max(cut, count, 1e-100);
       const scaling = sampling * Math.abs(count) + (scaleError * count) ** 2;
       const margin = quantile * Math.sqrt(variance + scaling);
+      const above = Math.max(margin, Math.hypot(reach, quantile * Math.sqrt(scaling)));
       const low = Math.max(count - margin, Math.min(count, 0));
-      return { count, low, high: Math.max(count + margin, 0) };
+      return { count, low, high: Math.max(count + above, 0) };
     },
   };
+}
+
+/** As Rounding.of_outlines in release/rounding.py. */
+function stripWeight(rings, { side, margin: { grid, gridOrigin, onLine, offLine } }) {
+  let [whole, straight, weight] = [0, 0, offLine];
+  for (const ring of rings) {
+    ring.forEach((from, at) => {
+      const [dx, dy] = ring[(at + 1) % ring.length].map((to, axis) => Math.abs(to - from[axis]));
+      whole += Math.max(dx, dy);
+      if (!(Math.min(dx, dy) < 1e-3 * Math.max(dx, dy))) return;
+      straight += Math.max(dx, dy);
+      const axis = Number(dx > dy);
+      const lines = from[axis] / grid[axis] + gridOrigin[axis];
+      const inside = from[axis] > 0 && from[axis] < side && from[axis] % 1 !== 0;
+      if (inside && Math.abs(lines - Math.round(lines)) < 1e-5) weight = onLine;
+    });
+  }
+  return whole ? (weight * straight) / whole : 0;
 }
 
 /** The shade per km² of each pixel of a tile, from the north-west. */
