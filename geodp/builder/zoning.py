@@ -81,7 +81,10 @@ def _clip(shapes: Polygons, area: shapely.Geometry) -> Bools:
     shapely.prepare(area)
     crossing, before = ~shapely.covers(area, shapes), shapely.area(shapes)
     shapes[crossing] = _areas_only(shapely.intersection(shapes[crossing], area))
-    return shapely.area(shapes) < before * (1 - 1e-6)
+    after = shapely.area(shapes)
+    # Rounding leaves slivers of a zone that is masked whole, which would then be counted as empty.
+    shapes[after < np.minimum(before, area.area) * 1e-6] = shapely.Polygon()
+    return after < before * (1 - 1e-6)
 
 
 def _remove_overlaps(shapes: Polygons, rank: Ints) -> None:

@@ -65,6 +65,7 @@ def audit(
     print("NOT PRIVATE: this audit looks at exact values, of synthetic data only.\n")
     random = _randomness()
     replayed = _replay(names)
+    tabled = _tables()
     read = _formats()
     games = _play(names, trials, budget)
     _difference(names[0], budget)
@@ -74,7 +75,7 @@ def audit(
         with atomic_output(plot, overwrite) as draft:
             trade_off_figure(games, budget).savefig(draft, dpi=150)
         print(f"\nWrote {plot}")
-    if not (random and replayed and read and all(game.passed for game in games.values())):
+    if not (random and replayed and tabled and read and all(game.passed for game in games.values())):
         print("\nA LEAK WAS FOUND. Do not publish with this installation.")
         sys.exit(1)
     print("\nNo leak was found.")
@@ -102,6 +103,21 @@ def _replay(names: list[str]) -> bool:
         ran = [result for result in results.values() if result.refusal is None]
         faults = [f"{case}: {fault}" for case, result in results.items() for fault in result.faults]
         _report(f"{name:<18} {len(ran)} jobs,", max((each.loss for each in ran), default=0), faults)
+        sound &= not faults
+    return sound
+
+
+def _tables() -> bool:
+    from geodp.evaluate.audit import BUDGETS, TABLES, table_audit, units_of
+
+    print("\nRecord and replay, on tables and values, in slices, with both kinds of noise")
+    sound = True
+    for kind in TABLES:
+        cases = itertools.product(units_of(kind), BUDGETS)
+        results = {case: table_audit(kind, *case) for case in cases}
+        faults = [f"{case}: {fault}" for case, result in results.items() for fault in result.faults]
+        loss = max(result.loss for result in results.values())
+        _report(f"{kind:<18} {len(results)} jobs,", loss, faults)
         sound &= not faults
     return sound
 

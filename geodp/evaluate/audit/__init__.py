@@ -6,13 +6,16 @@ from geodp.evaluate.audit.gates import gate_audit
 from geodp.evaluate.audit.membership import Game, membership_game, noise_is_fresh
 from geodp.evaluate.audit.neighbours import BUDGETS, SETTINGS
 from geodp.evaluate.audit.picks import picks_are_independent
-from geodp.evaluate.audit.replay import Replay, format_audit, replay_audit
+from geodp.evaluate.audit.replay import Replay, format_audit, replay_audit, table_audit
 from geodp.evaluate.audit.sensitivity import Sensitivity, sensitivity
+from geodp.evaluate.audit.tables import TABLES, UNITS, units_of
 
 __all__ = [
     "BUDGETS",
     "FORMATS",
     "SETTINGS",
+    "TABLES",
+    "UNITS",
     "Game",
     "Replay",
     "Sensitivity",
@@ -24,4 +27,6 @@ __all__ = [
     "picks_are_independent",
     "replay_audit",
     "sensitivity",
+    "table_audit",
+    "units_of",
 ]

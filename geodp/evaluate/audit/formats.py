@@ -24,7 +24,7 @@ class Row(NamedTuple):
 
     ``form`` is ``short`` for a row that lacks its note, ``long`` for one with a further value
     after it, ``line`` for one whose geometry is no point, and ``deleted`` for one that is left
-    in a table's stale files only.
+    in a table's stale files only. Only the audit of tables writes ``value`` and a trip's ``end``.
     """
 
     person: Any
@@ -34,6 +34,8 @@ class Row(NamedTuple):
     people: str = "1"
     kind: str | None = "a"
     form: str = ""
+    value: str = "5"
+    end: tuple[float, float] | None = None
 
 
 Rows = Sequence[Row]

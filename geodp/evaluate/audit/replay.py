@@ -23,7 +23,7 @@ from geodp.builder import build
 from geodp.domain import checks
 from geodp.domain.errors import GeodpError, MisreadError
 from geodp.domain.job import Job
-from geodp.evaluate.audit import neighbours
+from geodp.evaluate.audit import neighbours, tables
 from geodp.evaluate.audit.formats import FORMATS, Format, Rows
 from geodp.evaluate.audit.neighbours import BOUNDS, BUDGETS, SETTINGS, NeighbourPair
 from geodp.evaluate.audit.tape import Call, Diverged, Tape, privacy_loss
@@ -80,6 +80,25 @@ def replay_audit(
     return _replay(neighbours.mechanism_pairs(SETTINGS[setting]), FORMATS["csv"], options, exports)
 
 
+def table_audit(
+    kind: str = "zones",
+    unit: str = "row",
+    noise: str = "laplace",
+    exports: Sequence[str] = (".csv",),
+) -> Replay:
+    """Audit one of ``TABLES`` under one of ``UNITS`` and one of ``BUDGETS``.
+
+    Examples
+    --------
+    >>> table_audit("people", "person").faults
+    ()
+    """
+    setting = SETTINGS[checks.one_of("unit", unit, tables.UNITS)]
+    setting = tables.setting_of(checks.one_of("table", kind, tables.TABLES), setting)
+    result = _replay(tables.table_pairs(setting), tables.TRIPS, BUDGETS[noise], exports)
+    return _must_run(result)
+
+
 def format_audit(name: str = "csv") -> Replay:
     """Audit the reading of one of ``FORMATS``, on every odd neighbour that it can express.
 
@@ -92,7 +111,10 @@ def format_audit(name: str = "csv") -> Replay:
     if "deleted" in format_.holds:  # To refuse such a table is as safe as to read its live rows.
         return _replay(neighbours.stale_pairs(), format_, _PLAIN_JOB)
     pairs = (pair for pair in neighbours.format_pairs() if pair.needs in (None, *format_.holds))
-    result = _replay(pairs, format_, _PLAIN_JOB)
+    return _must_run(_replay(pairs, format_, _PLAIN_JOB))
+
+
+def _must_run(result: Replay) -> Replay:
     refused = (f"the audit's own input was refused: {result.refusal}",) if result.refusal else ()
     return replace(result, faults=result.faults + refused)
 

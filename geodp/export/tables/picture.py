@@ -20,7 +20,7 @@ from geodp.export.options import Options
 from geodp.export.tables.choropleth import Choropleth, drawn_shapes
 from geodp.export.tables.classes import UNCOVERED_COLOUR, UNSURE_COLOUR
 from geodp.export.tables.lines import FlowLines, drawing_of
-from geodp.geometry.regions import Polygons, folded
+from geodp.geometry.regions import Polygons, folded, polygons_in
 from geodp.release.zone_table import ZoneTable
 
 _MOST_ARROWS = 150
@@ -36,23 +36,33 @@ def picture_of(table: ZoneTable, options: Options) -> Picture:
     if total is not None:
         words = f"about {float(f'{max(total, 0):.3g}'):,.0f} {words}"
     heading, summary = f"{drawing.title} {place}", words[0].upper() + words[1:]
-    return Picture(partial(_draw, drawing), heading, summary, drawing.note, legend_inches=2.0)
+    return Picture(partial(_draw, drawing), heading, summary, drawing.note, legend_inches=2.15)
 
 
 def _draw(drawing: Choropleth, ax: Axes, pixels: int) -> None:
     table, classes = drawing.table, drawing.classes
-    shapes, covered = _unfolded(drawn_shapes(table), table.lattice), table.zones.covered
+    shapes, covered = _unfolded(table.zones.shapes, table.lattice), table.zones.covered
     colours = np.array([*classes.colours, UNSURE_COLOUR])[classes.of(drawing.shades)]
     width = min(0.4, 8 / len(shapes) ** 0.5) * (len(shapes) < _MOST_VECTORS)
-    _fill(ax, shapes[~covered], UNCOVERED_COLOUR, "white", width, hatch="////")
+    left_out = _unfolded(_left_out(table), table.lattice)
+    _fill(ax, left_out, UNCOVERED_COLOUR, "white", width, hatch="////")
     if isinstance(drawing, FlowLines):
         _fill(ax, shapes[covered], _LAND, UNCOVERED_COLOUR, width)
         _arrows(ax, drawing, np.where(np.isnan(drawing.shades), _BORDER, colours))
-    elif table.manifest.zone_rule == "nearest":
+    elif table.manifest.within:
         _places(ax, table, colours)
     else:
         _fill(ax, shapes[covered], colours[covered], _BORDER, width)
-    _legend(ax, drawing)
+    _legend(ax, drawing, len(left_out) > 0 or not covered.all())
+
+
+def _left_out(table: ZoneTable) -> Polygons:
+    """The zones, as given, that a mask or the bounds took all of, or a mask some of."""
+    zones, masked = table.zones, {"region", "exclude"} & {*table.manifest.public_inputs}
+    if not masked or table.manifest.within:
+        return drawn_shapes(table)[~zones.covered]
+    given = polygons_in(table.lattice.crs, zones.layer)
+    return given[shapely.area(zones.shapes) < 0.99 * shapely.area(given)]
 
 
 def _unfolded(shapes: Polygons, lattice: Lattice) -> Polygons:
@@ -108,7 +118,7 @@ def _arrows(ax: Axes, flows: FlowLines, colours: Any) -> None:
     start, end = (_near(ends[..., 0], lattice) + 1j * stretch * ends[..., 1]).T[:, :, None]
     along = np.linspace(0, 1, 17)
     middle = start + (end - start) * (along - 4j * _BEND * along * (1 - along))
-    widest = np.ptp(ax.get_xlim()) * 0.006 * np.sqrt(counts / counts.max(initial=1))
+    widest = np.ptp(ax.get_xlim()) * 0.009 * np.sqrt(counts / counts.max(initial=1))
     side = 1j * np.exp(1j * np.angle(end - start)) * widest[:, None] * (1 - along)
     outlines = np.hstack([middle + side, (middle - side)[:, ::-1]])
     corners = np.stack([outlines.real, outlines.imag / stretch], axis=-1)
@@ -116,7 +126,7 @@ def _arrows(ax: Axes, flows: FlowLines, colours: Any) -> None:
     ax.add_collection(bands, autolim=False)
 
 
-def _legend(ax: Axes, drawing: Choropleth) -> None:
+def _legend(ax: Axes, drawing: Choropleth, any_left_out: bool) -> None:
     classes, is_lines = drawing.classes, isinstance(drawing, FlowLines)
     entries = dict(zip(classes.labels[::-1], classes.colours[::-1], strict=True))
     if np.isnan(drawing.shades).all():
@@ -124,7 +134,7 @@ def _legend(ax: Axes, drawing: Choropleth) -> None:
     if (np.isnan(drawing.shades) & ~np.isnan(drawing.figures["count"])).any():
         entries[drawing.unsure] = _BORDER if is_lines else UNSURE_COLOUR
     patches = [Patch(fc=fill, ec=_BORDER, lw=0.4, label=label) for label, fill in entries.items()]
-    if not drawing.table.zones.covered.all():
+    if any_left_out:
         patches.append(Patch(fc=UNCOVERED_COLOUR, ec="white", hatch="////", label="not covered"))
     title = textwrap.fill(drawing.title[:80], 24) + "\nnarrowing to the destination" * is_lines
     look: dict[str, Any] = {"frameon": False, "fontsize": 8, "labelcolor": INK, "alignment": "left"}

@@ -91,7 +91,7 @@ class ZoneTiler:
     def vector(self, z: int, x: int, y: int) -> bytes:
         """A Mapbox Vector Tile, not compressed; no bytes where there is nothing."""
         rows, shapes = self._cut(Tile(z, x, y), EXTENT)
-        shapes = shapely.set_precision(shapely.simplify(shapes, 0.5), 1)
+        shapes = shapely.orient_polygons(shapely.set_precision(shapely.simplify(shapes, 0.5), 1))
         kept = ~shapely.is_empty(shapes)
         records = plain_records(self._attributes.iloc[rows[kept]])
         features = [
@@ -178,7 +178,8 @@ def _window(tile: Tile) -> Floats:
 
 def _encoded(features: list[dict[str, Any]]) -> bytes:
     layer = {"name": LAYER, "features": features}
-    return mapbox_vector_tile.encode(layer, default_options={"y_coord_down": True})
+    options = {"y_coord_down": True, "check_winding_order": False}
+    return mapbox_vector_tile.encode(layer, default_options=options)
 
 
 def _checked_zoom(tiler: ZoneTiler, zoom: int) -> int:

@@ -110,6 +110,7 @@ def test_sensitivity_refuses_data_too_large_for_brute_force():
 @pytest.mark.usefixtures("system_noise")
 def test_the_command_reports_and_draws(cli, tmp_path, home, monkeypatch):
     monkeypatch.setattr(audit, "FORMATS", ["parquet", "delta"])
+    monkeypatch.setattr(audit, "TABLES", ["nearest"])
     status, out, _ = cli(
         "audit", "--mechanism", "identity", "--trials", 100, "-o", tmp_path / "a.png"
     )
@@ -128,6 +129,7 @@ def test_the_command_reports_and_draws(cli, tmp_path, home, monkeypatch):
         ("gate_audit", {"choose": False}),
         ("picks_are_independent", False),
         ("format_audit", audit.Replay(faults=("a fault",))),
+        ("table_audit", audit.Replay(faults=("a fault",))),
     ],
 )
 def test_the_command_fails_if_any_check_does(cli, monkeypatch, check, result):
@@ -136,6 +138,7 @@ def test_the_command_fails_if_any_check_does(cli, monkeypatch, check, result):
         "picks_are_independent": True,
         "format_audit": audit.Replay(),
         "replay_audit": audit.Replay(),
+        "table_audit": audit.Replay(),
         "differencing_attacks": {},
     }
     for name, value in (passing | {check: result}).items():
