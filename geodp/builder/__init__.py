@@ -116,7 +116,7 @@ def privatize(
     per
         With ``user`` and ``time``: protect a person per period, not for all time.
     count_column
-        The column that says how many people a row stands for.
+        The column that says how many people a row stands for. To add up an amount, use ``value``.
     neighbours
         Hide whether someone is in the data, or one person's data against any other's.
     kept_only
@@ -192,7 +192,8 @@ def privatize(
     mechanism
         A name, or a configured object such as ``geodp.Quadtree(height=8)``.
     workload
-        Public boxes or polygons that will be queried, or a file of them.
+        Public boxes or polygons like those that will be queried, or a file of them. ``auto`` takes
+        only their typical size; for counts in known zones, use ``zones``.
     query_sizes
         Instead of ``workload``: the sides in metres of typical queries.
     prior

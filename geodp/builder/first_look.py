@@ -44,6 +44,11 @@ _AMBIGUOUS = (
     "numbers such as 1,000, or --encoding for categories that are not UTF-8. `geodp inspect` shows "
     "which it is."
 )
+_ODD_COUNTS = (
+    "have a count such as 12.5 or 1,000, or another value that can be read in several ways. "
+    "--count-column takes whole numbers of people: to add up an amount such as a fare, use --value "
+    "and --value-range instead. For 1,000, pass --decimal. `geodp inspect` shows which it is."
+)
 
 
 class FirstLook(NamedTuple):
@@ -70,13 +75,13 @@ def first_look(curator: Curator, unit: Unit, zone_ids: bool = False) -> FirstLoo
         kept, cause = max(fates["kept"], 0), max(_CAUSES, key=fates.__getitem__)
         lost, alarm = fates[cause], margin(_FALSE_ALARM)
         if fates["ambiguous"] > alarm:
-            raise MisreadError(f"About {fates['ambiguous']:,} {unit.plural} {_AMBIGUOUS}")
+            raise MisreadError(_about("ambiguous", fates, unit, zone_ids))
         # Narrow bounds in a wide file are no mistake, so being outside must be overwhelming.
         overwhelming = max(5 * kept, alarm) if last else 100 * alarm
         outnumbered = lost - alarm > _OUTNUMBERED.get(cause, np.inf) * max(kept, 1)
         if outnumbered or (kept <= alarm and lost > overwhelming):
-            why = (_CAUSES | _CAUSES_BY_ID if zone_ids else _CAUSES)[cause]
-            raise MisreadError(f"Next to nothing was kept: about {lost:,} {unit.plural} {why}")
+            why = _about(cause, fates, unit, zone_ids)
+            raise MisreadError(f"Next to nothing was kept: a{why[1:]}")
         clearly_kept = kept > (alarm if lost > alarm else margin(_FALSE_CALM))
         if clearly_kept and fates["ambiguous"] <= margin(_FALSE_SUSPICION):
             break
@@ -84,17 +89,25 @@ def first_look(curator: Curator, unit: Unit, zone_ids: bool = False) -> FirstLoo
     return FirstLook(fates, round(margin(0.025)), (noisy[:1], variance))
 
 
+def _about(fate: str, fates: dict[str, int], unit: Unit, zone_ids: bool) -> str:
+    if fate == "ambiguous" and unit.kind == "counted":
+        return f"About {fates[fate]:,} rows {_ODD_COUNTS}"
+    causes = _CAUSES | (_CAUSES_BY_ID if zone_ids else {}) | {"ambiguous": _AMBIGUOUS}
+    return f"About {fates[fate]:,} {unit.plural} {causes[fate]}"
+
+
 def concerns(manifest: Manifest) -> Iterator[str]:
     """Warnings for a build that went on though its first look found something amiss."""
     fates, margin, plural = manifest.fates, manifest.fates_margin, manifest.unit.plural
-    for cause in ("swapped", "unusable"):
+    by_id = manifest.zone_rule == "id"
+    for cause in ("outside" if by_id else "swapped", "unusable"):
         if fates[cause] > max(5 * margin, fates["kept"] / 10):
-            yield f"About {fates[cause]:,} {plural} {_CAUSES[cause]}"
+            yield _about(cause, fates, manifest.unit, by_id)
     if fates["ambiguous"] > 3 * margin:
-        yield f"About {fates['ambiguous']:,} {plural} were left out: they {_AMBIGUOUS}"
+        yield f"{_about('ambiguous', fates, manifest.unit, by_id)} They were left out."
     if fates["kept"] <= margin:
         ids = " Rows with no id are not counted." if manifest.unit.kind == "person" else ""
         yield (
-            f"Too few {plural} were kept to tell from none, so the map may be noise alone.{ids} "
-            "`geodp inspect` shows what the input holds."
+            f"Too few {plural} were kept to tell from none, so the release may be noise alone."
+            f"{ids} `geodp inspect` shows what the input holds."
         )

@@ -75,7 +75,9 @@ def audit(
         with atomic_output(plot, overwrite) as draft:
             trade_off_figure(games, budget).savefig(draft, dpi=150)
         print(f"\nWrote {plot}")
-    if not (random and replayed and tabled and read and all(game.passed for game in games.values())):
+    if not (
+        random and replayed and tabled and read and all(game.passed for game in games.values())
+    ):
         print("\nA LEAK WAS FOUND. Do not publish with this installation.")
         sys.exit(1)
     print("\nNo leak was found.")

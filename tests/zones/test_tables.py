@@ -209,3 +209,24 @@ def test_points_need_a_reach(exact, districts):
     stores = districts.set_geometry(districts.representative_point())
     with pytest.raises(geodp.GeodpError, match="--within"):
         exact(zones=stores, zone_id="code")
+
+
+def test_many_ids_that_match_no_zone_are_a_warning(trips, districts):
+    rows = trips.assign(start=trips.start + (trips.index % 3 == 0))
+    options = {"zones": districts, "zone_id": "code", "zone_column": "start"}
+    with pytest.warns(UserWarning, match="rows name no zone"):
+        geodp.privatize(rows, epsilon=5, unit="row", **options)
+
+
+@pytest.mark.parametrize("name", ["fare", "Total_Amt", "tripDurationSeconds", "FARE_CENTS"])
+def test_a_column_named_as_an_amount_is_no_count_of_people(exact, trips, name):
+    rows = trips.assign(**{name: 7, "riders_per_minute": 1})
+    with pytest.raises(geodp.GeodpError, match=r"sounds like an amount.*--value"):
+        exact(rows, count_column=name)
+    assert exact(rows, count_column="riders_per_minute").total == pytest.approx(len(rows))
+
+
+def test_counts_with_fractions_stop_the_build(exact, trips):
+    rows = trips.assign(paid=trips.fare.round() + (trips.index % 5 == 0) / 2)
+    with pytest.raises(geodp.MisreadError, match=r"whole numbers of people.*--value"):
+        exact(rows, count_column="paid", epsilon=1)

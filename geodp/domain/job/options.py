@@ -4,6 +4,7 @@ The parameter descriptions are the command line's help, and each name is also a 
 :func:`geodp.privatize`. This module stays light to import, so that ``--help`` is quick.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,15 @@ from geodp.domain.bounds import parse_bounds
 from geodp.domain.errors import GeodpError
 from geodp.domain.limits import MAX_CELLS, MAX_DEPTH, MAX_POINTS
 from geodp.domain.unit import NEIGHBOURS, PERIODS
+
+_AMOUNTS = {
+    *("fare", "price", "cost", "tip", "toll", "fee", "revenue", "dollar", "cent", "usd"),
+    *("eur", "gbp", "amount", "amt", "duration", "tripduration", "second", "minute", "distance"),
+}
+_PEOPLE = {
+    *("n", "no", "num", "number", "count", "pop", "population", "people", "person"),
+    *("passenger", "rider", "visitor", "resident", "household", "user", "customer", "worker"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +41,7 @@ class Protection:
         With --user and --time: protect a person per `day`, `week` or `month`, not for all time.
     count_column
         The column that says how many people a row stands for, if nobody is counted twice. Each
-        of them is protected.
+        of them is protected. To add up an amount, such as a fare, use --value.
     neighbours
         `add-remove` hides whether someone is in the data. `replace-one` hides one person's
         data against any other's at the same budget, and doubles the noise.
@@ -77,6 +87,19 @@ class Protection:
                 "--max-points, --per and --kept-only apply to people. Replace --unit row with "
                 "--user COLUMN, or leave them out."
             )
+        if _names_an_amount(self.count_column or ""):
+            raise GeodpError(
+                f"--count-column takes numbers of people, and {self.count_column!r} sounds like an "
+                "amount, of which only one dollar or minute would be protected. To add it up, use "
+                "--value and --value-range instead. If it does count people, rename it to say so."
+            )
+
+
+def _names_an_amount(column: str) -> bool:
+    """Whole cents or seconds look just like people, so only the column's name can tell."""
+    found = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)
+    words = [word.lower().removesuffix("s") for word in found]
+    return bool(_AMOUNTS & {*words[-1:]}) and not _PEOPLE & {*words}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +153,8 @@ class Method:
         Leave this at `auto`, the most accurate. `geodp mechanisms` lists the published
         alternatives; settings go in brackets, as in "quadtree(height=8)".
     workload
-        A file of public regions that will be queried. Their counts become more accurate.
+        A file of public regions like those that will be queried. `auto` takes only their typical
+        size from it, and gains little. For counts in known zones, use --zones.
     query_sizes
         Instead of --workload: the sides in metres of typical queries, such as 200,1000.
     prior

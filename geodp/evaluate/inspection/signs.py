@@ -58,6 +58,9 @@ def coordinate_causes(batch: Batch, points: Points, lon: Floats, lat: Floats) ->
 def other_causes(rows: Rows, ids: Ids | None) -> dict[str, Bools]:
     """The rows that lack another value that was asked for, by cause."""
     causes = {} if ids is None else {"no id": ~ids.known}
+    if rows.ambiguous is not None and rows.people is not None:
+        odd = "a count such as 12.5 (amounts go to --value) or 1,000 (see --decimal)"
+        causes[odd] = rows.ambiguous & (rows.people < 0)
     if rows.ambiguous is not None:
         causes["a value that can be read in several ways"] = rows.ambiguous
     if rows.time is not None:

@@ -44,9 +44,10 @@ def numbers(array: pa.Array) -> Floats:
 
 
 def counts(array: pa.Array, decimal: str | None = None) -> tuple[Ints, Bools]:
-    """Int64 numbers of people, and which are ambiguous for want of a ``decimal`` mark.
+    """Int64 numbers of people, and which are ambiguous.
 
-    Those, and whatever is not a whole number from zero up, are -1.
+    A count is so for want of a ``decimal`` mark, or if it has a fraction, which shows that its
+    column may hold amounts. Those, and whatever is not a whole number from zero up, are -1.
 
     Examples
     --------
@@ -56,7 +57,7 @@ def counts(array: pa.Array, decimal: str | None = None) -> tuple[Ints, Bools]:
     values, ambiguous = amounts(array, decimal)
     with np.errstate(invalid="ignore"):
         whole = (values >= 0) & (values < 2**53) & (values == np.floor(values))
-    return np.where(whole, values, -1).astype(np.int64), ambiguous
+    return np.where(whole, values, -1).astype(np.int64), ambiguous | (values > np.floor(values))
 
 
 def amounts(array: pa.Array, decimal: str | None = None) -> tuple[Floats, Bools]:
