@@ -14,7 +14,7 @@ from geodp.domain.manifest import Part
 from geodp.domain.unit import Unit
 
 _COLUMN = "time"
-"""Releases do not name their time column. It is taken to be the same in all."""
+"""Stands for each part's own column, which counts among the options that tell clocks apart."""
 _BEFORE_THE_LAST_LOOK = Fraction(1, 10)
 """Only the last of a first look's rounds counts undated rows, and the others take at most this."""
 
@@ -25,8 +25,10 @@ def combined_budget(
     """The most that the parts, each counting its ``spans`` or any time, reveal about one unit.
 
     Disjoint periods do not add up for a row, nor for a person-day, and do for a whole person.
+    Totals under different readings of the time add up.
     """
-    subject, clock = Subject(unit, time=_COLUMN), Clock(_COLUMN, timezone or "")
+    subject = Subject(unit, time=_COLUMN)
+    clocks = [Clock(_COLUMN, timezone or "", tuple(sorted(p.time_reading.items()))) for p in parts]
     entries = [
         Entry(
             budget=part.budget,
@@ -34,7 +36,7 @@ def combined_budget(
             mu=gaussian_mu(part.budget) if part.budget.gaussian else None,
             periods=Periods(clock, tuple(own), *_looks(part)) if own else None,
         )
-        for part, own in zip(parts, spans, strict=True)
+        for part, own, clock in zip(parts, spans, clocks, strict=True)
     ]
     total, budgets = Total.of(entries, subject), [part.budget for part in parts]
     assert total is not None

@@ -13,11 +13,6 @@ from geodp.domain.job import Job
 MOST_FOR_LOOKS = Fraction(3, 10)
 """The largest part of a build's budget that its first look may take."""
 
-# Each can change the time that is read from a row, or whether one is.
-_READING = (
-    *("date_order", "time_format"),
-    *("separator", "encoding", "line_breaks", "fields", "short_rows", "long_rows"),
-)
 _SPANS_SHOWN = 2
 
 
@@ -59,11 +54,11 @@ class Periods:
         """The periods that a job declares, if any."""
         from geodp.domain.axes.slices import Slices
 
-        slices, options = Slices.parse(job.slicing), vars(job.reading)
+        slices, reading = Slices.parse(job.slicing), job.reading
         if slices is None or slices.periods is None:
             return None
-        reading = tuple((name, str(options[name])) for name in _READING if options[name])
-        clock = Clock(options["time"], options["timezone"], reading)
+        options = tuple(reading.time_options.items())
+        clock = Clock(str(reading.time_source), str(reading.timezone), options)
         return cls(clock, tuple(merged(slices.periods.spans)))
 
     def to_json(self) -> dict[str, Any]:

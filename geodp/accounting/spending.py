@@ -32,6 +32,7 @@ class Subject:
         time: str | None = None,
         timezone: str | None = None,
         neighbours: str | None = None,
+        input_timezone: str | None = None,
     ) -> "Subject":
         """The subject of a build with these options; ``unit="counted"`` for a count column.
 
@@ -42,9 +43,10 @@ class Subject:
         """
         counted = {"unit": "row", "count_column": unit} if unit == "counted" else {"unit": unit}
         whom = {"user": user, "per": per, "time": time, "timezone": timezone, **counted}
+        whom |= {"neighbours": neighbours, "input_timezone": input_timezone}
         # A job checks these options. Its budget and bounds play no part.
-        job = Job.from_options(epsilon=1, bounds="private", neighbours=neighbours, **whom)
-        return cls(job.unit, user, time)
+        job = Job.from_options(epsilon=1, bounds="private", **whom)
+        return cls(job.unit, user, job.reading.time_source)
 
     def __str__(self) -> str:
         columns = {"--user": self.user, "--time": self.time}

@@ -137,7 +137,5 @@ def _parts(content: Any) -> tuple[Part, ...]:
         digest.update(repr(describe(measured, str(number), content.estimates[0], arrays)).encode())
     for array in arrays.values():
         digest.update(np.ascontiguousarray(array, float).data)
-    scale = manifest.scale_up
-    return (
-        Part(manifest.slices, manifest.budget, manifest.stages, scale, digest.hexdigest()[:32]),
-    )
+    terms = manifest.slices, manifest.budget, manifest.stages, manifest.scale_up
+    return (Part(*terms, digest.hexdigest()[:32], manifest.time_reading),)

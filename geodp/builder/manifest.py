@@ -4,6 +4,7 @@ from geodp.builder.first_look import FirstLook
 from geodp.domain.axes.product import Axes
 from geodp.domain.budget import WHOLE
 from geodp.domain.job import Job
+from geodp.domain.job.reading import Reading
 from geodp.domain.manifest import Manifest
 from geodp.mechanisms import as_mechanism
 from geodp.trusted.curator import Curator
@@ -29,6 +30,7 @@ def manifest_of(
         max_points=max_points,
         slices=axes.slices.labels if axes.slices else (),
         slice_axis=axes.slices,
+        time_reading=_time_reading(job.reading),
         public_inputs=public_inputs,
         count=job.measuring.count,
         value=job.measuring.value and "".join(filter(str.isprintable, job.measuring.value)),
@@ -37,3 +39,11 @@ def manifest_of(
         within=job.zoning.within,
         about=job.about,
     )
+
+
+def _time_reading(reading: Reading) -> dict[str, str]:
+    """With escapes for what cannot be printed, such as a tab."""
+    if reading.time is None:
+        return {}
+    options = {"time": str(reading.time_source)} | reading.time_options
+    return {name: repr(text)[1:-1] for name, text in options.items()}

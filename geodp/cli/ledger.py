@@ -67,6 +67,7 @@ def cap(
     per: Annotated[str | None, _WHOM] = None,
     time: Annotated[str | None, _WHOM] = None,
     timezone: Annotated[str | None, _WHOM] = None,
+    input_timezone: Annotated[str | None, _WHOM] = None,
     neighbours: Annotated[str | None, _WHOM] = None,
 ) -> None:
     """Limit all spending on a data set, past and future. A build past the cap is refused.
@@ -91,13 +92,15 @@ def cap(
         The column of times.
     timezone
         The time zone in which days begin.
+    input_timezone
+        The time zone of times that have no offset, if it is not --timezone.
     neighbours
         `add-remove` or `replace-one`.
     """
     if epsilon is None and mu is None:
         raise GeodpError("Give the cap, such as --epsilon 2: the most that all builds may spend.")
     budget = Budget(epsilon=epsilon, delta=delta, mu=mu)
-    whom = unit, user, per, time, timezone, neighbours
+    whom = unit, user, per, time, timezone, neighbours, input_timezone
     subject = Subject.from_options(*whom) if any(whom) else None
     for dataset in datasets:
         accounts = Ledger().cap(dataset, budget, subject)

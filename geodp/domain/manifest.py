@@ -27,7 +27,7 @@ class Part:
     ----------
     slices
         The labels that its slices have in the whole.
-    stages
+    stages, time_reading
         As in its own manifest.
     scale
         The factor by which its counts were scaled up.
@@ -40,6 +40,7 @@ class Part:
     stages: dict[str, float]
     scale: float
     digest: str
+    time_reading: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +72,8 @@ class Manifest:
     slice_axis
         The kind, periods and time zone of all the slices that were built, of which ``slices`` may
         be a selection. Releases of format 1 have labels only.
+    time_reading
+        The ``time`` column, if any, and the options that bear on how it was read.
     public_inputs
         Which of ``region``, ``exclude``, ``prior`` and ``workload`` shaped the release.
     parts
@@ -103,6 +106,7 @@ class Manifest:
     scale_error: float = 0.0
     slices: tuple[str, ...] = ()
     slice_axis: Slices | None = None
+    time_reading: dict[str, str] = field(default_factory=dict)
     public_inputs: tuple[str, ...] = ()
     parts: tuple[Part, ...] = ()
     about: About = field(default_factory=About)

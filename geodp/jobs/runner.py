@@ -172,5 +172,5 @@ def _write(file: JobFile, step: Step, release: Release, receipt: Receipt) -> Non
 def _apply_cap(file: JobFile, ledger: Ledger, dry_run: bool) -> None:
     job = file.job
     if file.cap and job.running.dataset is not None:
-        cap = Cap(file.cap, Subject(job.unit, job.protection.user, job.reading.time))
+        cap = Cap(file.cap, Subject(job.unit, job.protection.user, job.reading.time_source))
         ledger.require(job.running.dataset, cap, job.budget, Periods.of(job), dry_run)

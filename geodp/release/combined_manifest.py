@@ -23,6 +23,7 @@ _MUST_AGREE: dict[str, Callable[[Manifest], Any]] = {
     "--bounds": lambda own: " ".join(map(repr, map(float, own.lattice.bounds))),
     "--depth": lambda own: own.lattice.depth,
     "privacy unit": lambda own: str(own.unit),
+    "--time, which defines the unit": lambda own: own.unit.per and own.time_reading.get("time"),
     "--neighbours": lambda own: own.unit.neighbours,
     "--mechanism": lambda own: own.mechanism.partition("(")[0],
     "--count": lambda own: own.count,

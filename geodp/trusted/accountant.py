@@ -43,7 +43,7 @@ class Accountant:
         self._periods, self._looks = Periods.of(job), Fraction(0)
         self._terms: dict[str, Any] = {
             "user": job.protection.user,
-            "time": job.reading.time,
+            "time": job.reading.time_source,
             "periods": self._periods,
         }
         self._charge: Charge | None = None

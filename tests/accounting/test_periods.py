@@ -28,7 +28,7 @@ def entry(slices, whom=ROW, looks="1/100", undated=0, **options):
     job = Job.from_options(bounds=BOUNDS, slices=slices, **budget | CLOCK | whom | options)
     periods = Periods.of(job)
     periods = periods and replace(periods, looks=Fraction(looks), undated=Fraction(undated))
-    subject = Subject(job.unit, job.protection.user, job.reading.time)
+    subject = Subject(job.unit, job.protection.user, job.reading.time_source)
     return Entry(budget=job.budget, subject=subject, mu=job.budget.mu, periods=periods)
 
 
@@ -63,6 +63,8 @@ def test_a_month_of_daily_builds(whom, epsilon, cycle):
         {"date_order": "dmy"},
         {"time_format": "%d%m%Y"},
         {"separator": ";"},
+        {"clock": "hour"},
+        {"bare_dates": "midnight"},
     ],
 )
 def test_builds_with_no_periods_or_another_reading_add_up(whom, other):
@@ -70,12 +72,15 @@ def test_builds_with_no_periods_or_another_reading_add_up(whom, other):
     assert total(entry(MARCH[0], whom), second).epsilon == 2
 
 
-@pytest.mark.parametrize("other", [{"time": "dropoff"}, {"timezone": "UTC"}])
+@pytest.mark.parametrize(
+    "other", [{"time": "dropoff"}, {"timezone": "UTC"}, {"input_timezone": "UTC"}]
+)
 def test_another_column_or_time_zone_can_place_a_row_in_another_day(other):
     assert total(entry(MARCH[0]), entry(MARCH[1], **other)).epsilon == 2
     # One day in New York is parts of two on the other clock, and a whole person counts twice.
     people = [entry(day, PERSON, **other) for day in MARCH[:2]]
     assert Total.of(people, entry(MARCH[0], DAY).subject).epsilon == 4
+    assert total(entry(MARCH[0], DAY), entry(MARCH[1], DAY, **other)) is None
 
 
 def test_a_replaced_row_can_move_between_days():

@@ -70,6 +70,20 @@ def test_the_guarantee_adds_up_the_builds_that_see_one_unit(built, whom, periods
     assert combined.manifest.budget == geodp.Budget(epsilon=epsilon)
 
 
+@pytest.mark.parametrize("other", [{"input_timezone": "Asia/Tokyo"}, {"time": "dropoff"}])
+def test_days_on_different_clocks_may_share_rows(trips, seeded_build, other):
+    rows = trips.assign(dropoff=trips.time + np.timedelta64(1, "h"))
+
+    def combined(whom):
+        options = {"bounds": BOUNDS, "epsilon": 1, "depth": 4} | CLOCK | whom
+        days = [{"slices": DAYS[0]}, {"slices": DAYS[1]} | other]
+        return geodp.combine([seeded_build(rows, **options | own) for own in days])
+
+    assert combined(ROW).manifest.budget == geodp.Budget(epsilon=2)
+    with pytest.raises(geodp.GeodpError, match="defines the unit"):
+        combined(PERSON | {"per": "day"})
+
+
 def test_unequal_and_gaussian_budgets(built):
     def budget(whom, *budgets):
         days = [built(day, whom, depth=4, **own) for day, own in zip(DAYS, budgets, strict=False)]

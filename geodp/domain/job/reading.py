@@ -10,6 +10,10 @@ from geodp.domain.errors import GeodpError
 MAX_COLUMNS = 16_384
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
+# Any option that is not listed may change the time that is read from a row, or whether one is.
+_NOT_OF_TIME = ("x", "y", "point", "point_order", "crs", "input_crs", "layer", "decimal")
+_OF_DAYS = ("time", "timezone", "input_timezone")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
@@ -131,6 +135,25 @@ class Reading:
     def plain_timezone(self) -> str:
         """The time zone of times that have no offset."""
         return self.input_timezone or self.timezone or "UTC"
+
+    @property
+    def time_source(self) -> str | None:
+        """The time column, with the time zone of its plain times if that moves the days.
+
+        Examples
+        --------
+        >>> Reading(time="start", timezone="Europe/Rome", input_timezone="UTC").time_source
+        'start --input-timezone UTC'
+        """
+        if self.time is None or self.input_timezone in (None, self.timezone):
+            return self.time
+        return f"{self.time} --input-timezone {self.input_timezone}"
+
+    @property
+    def time_options(self) -> dict[str, str]:
+        """The other options given that bear on a row's time."""
+        given = {name: str(value) for name, value in vars(self).items() if value}
+        return {name: text for name, text in given.items() if name not in _NOT_OF_TIME + _OF_DAYS}
 
     @property
     def time_formats(self) -> tuple[str, str]:
