@@ -7,8 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from geodp.cli.build import flat
-from geodp.domain.job.options import Area, Protection
+from geodp.domain.job.options import Area, Protection, Slicing
 from geodp.domain.job.reading import Reading
+from geodp.domain.job.tables import Measuring, Zoning
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 
@@ -21,7 +22,7 @@ class Choices:
     ----------
     mechanisms
         Names with commas between them, or `all`; see `geodp mechanisms`. If left out, `auto`
-        and five spatial ones.
+        and five spatial ones; with --zones, only `auto` beside the table.
     epsilon
         The budgets to try. 0.1,0.3,1 if left out.
     delta
@@ -29,7 +30,8 @@ class Choices:
     mu
         Instead of --epsilon: the Gaussian budgets to try.
     sizes
-        The sides in metres of the squares to ask about. Five that suit the bounds if left out.
+        The sides in metres of the squares to ask about. If left out, five that suit the bounds;
+        with --zones, none.
     regions
         A file of polygons to ask about as well.
     trials
@@ -66,7 +68,10 @@ def compare(
     choices: Annotated[Choices | None, flat(1, "What to compare")] = None,
     protection: Annotated[Protection | None, flat(2, "Whom to protect (required)")] = None,
     area: Annotated[Area | None, flat(3, "Where to count (required)")] = None,
-    reading: Annotated[Reading | None, flat(4, "Reading the input")] = None,
+    zoning: Annotated[Zoning | None, flat(4, "Zones")] = None,
+    measuring: Annotated[Measuring | None, flat(5, "Sums, means and visitors, on zones")] = None,
+    slicing: Annotated[Slicing | None, flat(6, "Slices, on zones")] = None,
+    reading: Annotated[Reading | None, flat(7, "Reading the input")] = None,
 ) -> None:
     """NOT private: compare mechanisms against exact counts, on public or synthetic data.
 
@@ -88,6 +93,9 @@ def compare(
         choices or Choices(),
         protection or Protection(),
         area or Area(),
+        zoning or Zoning(),
+        measuring or Measuring(),
+        slicing or Slicing(),
         reading or Reading(),
     )
     from geodp.evaluate import comparison

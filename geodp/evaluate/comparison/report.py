@@ -7,7 +7,8 @@ from string import Template
 
 import pandas as pd
 
-from geodp.evaluate.comparison.charts import chart
+from geodp.evaluate.comparison.charts import LOOKS, OTHERS, Look, chart
+from geodp.evaluate.comparison.entries import FEWEST_FOR_A_MEAN
 from geodp.evaluate.comparison.maps import Gallery
 from geodp.evaluate.comparison.result import WARNING, Comparison
 from geodp.evaluate.comparison.workloads import SQUARES
@@ -21,50 +22,76 @@ _COLUMNS = {
     "error": ("Error ÷ best", "{:.2f}"),
     "wins": ("Cases won", "{}"),
     "mean_count": ("Mean count", "{:,.1f}"),
-    "rmse": ("RMSE", "{:,.1f}"),
-    "rmse_sd": ("± between trials", "{:,.1f}"),
-    "bias": ("Bias", "{:+,.1f}"),
+    "rmse": ("RMSE", "{:,.2f}"),
+    "rmse_sd": ("± between trials", "{:,.2f}"),
+    "bias": ("Bias", "{:+,.2f}"),
     "coverage": ("Coverage", "{:.1%}"),
     "seconds": ("Seconds", "{:,.2f}"),
     "cells": ("Cells", "{:,.0f}"),
 }
+_SQUARES = f" Each size of query is {SQUARES:,} squares, half over a point and half anywhere."
+_ZONES = (
+    " “Table” is what --zones builds, and “plain noise” its noisy entries with none below 0. Means "
+    f"are judged where there are at least {FEWEST_FOR_A_MEAN} rows."
+)
 
 
 def report(comparison: Comparison) -> str:
-    table = comparison.table
-    mechanisms, squares = list(table["mechanism"].unique()), table.dropna(subset="metres")
-    budget = "epsilon" if table["mu"].isna().all() else "mu"
+    table, gallery = comparison.table, comparison.gallery
+    squares, budget = table.dropna(subset="metres"), "epsilon" if table["mu"].isna().all() else "mu"
+    looks = dict(zip(comparison.ranking.index, LOOKS, strict=False))
+    legend = _legend(looks, table["mechanism"].nunique() - len(looks))
 
-    def image(rows: pd.DataFrame, x: str, y: str, panel: str) -> str:
-        return _image(chart(rows, x, y, panel, mechanisms), "svg+xml", f"{y} against {x}")
+    def charts(y: str, by_size: bool) -> str:
+        rows, x, panel = (squares, "metres", "budget") if by_size else (table, budget, "workload")
+        images = (
+            _image(chart(part, x, y, str(title), looks), "svg+xml", f"{y} against {x}: {title}")
+            for title, part in rows.groupby(panel, sort=False)
+        )
+        return f'<div>{legend}<div class="charts">{"".join(images)}</div></div>'
 
-    refusals = pd.DataFrame(comparison.refusals)
+    refusals, sized = pd.DataFrame(comparison.refusals), len(squares) > 0
+    winners = comparison.winners.rename_axis(index="Workload", columns=None).reset_index()
     return Template(Path(__file__).with_name("report.html").read_text("utf-8")).substitute(
         warning=WARNING,
         setting=escape(comparison.setting),
         trials=table["trials"].iloc[0],
-        squares=f"{SQUARES:,}",
+        workloads=_SQUARES * sized + _ZONES * ("plain noise" in set(table["mechanism"])),
         ranking=_table(comparison.ranking.reset_index()),
-        refusals=f"<h2>Refused</h2>{_table(refusals)}" if len(refusals) else "",
-        by_budget=image(table, budget, "rmse", "workload"),
-        by_size=image(squares, "metres", "rmse", "budget"),
-        bias=image(squares, "metres", "bias", "budget"),
-        coverage=image(squares, "metres", "coverage", "budget"),
-        pictured=comparison.gallery.budget,
-        maps=_maps(comparison.gallery),
+        winners=_html(winners, "words"),
+        refusals=f"<h2>Refused</h2>{_table(refusals, 'words')}" if len(refusals) else "",
+        by_budget=charts("rmse", False),
+        by_size=f"<h2>Error against query size</h2>{charts('rmse', True)}" if sized else "",
+        bias=charts("bias", sized),
+        coverage=charts("coverage", sized),
+        maps=_maps(gallery) if gallery else "",
         results=_table(table),
         version=__version__,
     )
 
 
-def _table(frame: pd.DataFrame) -> str:
+def _legend(looks: dict[str, Look], others: int) -> str:
+    entries = looks | ({f"{others} more, ranked lower": OTHERS} if others else {})
+    items = (
+        f'<li><span style="color:{look.colour}">{look.symbol}</span> {escape(name)}</li>'
+        for name, look in entries.items()
+    )
+    return f'<ul class="legend">{"".join(items)}</ul>'
+
+
+def _table(frame: pd.DataFrame, kind: str = "figures") -> str:
     columns = {
         title: frame[name].map(text.format, na_action="ignore")
         for name, (title, text) in _COLUMNS.items()
         if name in frame
     }
+    return _html(pd.DataFrame(columns), kind)
+
+
+def _html(frame: pd.DataFrame, kind: str) -> str:
     with pd.option_context("display.max_colwidth", None):
-        return pd.DataFrame(columns).to_html(index=False, border=0, na_rep="", justify="inherit")
+        table = frame.to_html(index=False, border=0, na_rep="", justify="inherit")
+    return f'<div class="{kind}" tabindex="0">{table}</div>'
 
 
 def _maps(gallery: Gallery) -> str:
@@ -76,7 +103,11 @@ def _maps(gallery: Gallery) -> str:
         f"<figure>{_image(png, 'png', name)}<figcaption>{escape(name)}</figcaption></figure>"
         for name, png in {"Exact counts": gallery.truth, **gallery.releases}.items()
     )
-    return f'<p class="scale">{swatches} points per km²</p><div class="maps">{figures}</div>'
+    return (
+        f"<h2>Maps at {gallery.budget}</h2>"
+        "<p>One trial each, with the noise left in. Blue marks negative estimates.</p>"
+        f'<p class="scale">{swatches} points per km²</p><div class="maps">{figures}</div>'
+    )
 
 
 def _image(content: bytes, kind: str, description: str) -> str:

@@ -41,7 +41,7 @@ class Comparison:
     table: pd.DataFrame
     refusals: list[Refusal]
     setting: str
-    gallery: Gallery
+    gallery: Gallery | None
 
     @property
     def ranking(self) -> pd.DataFrame:
@@ -61,6 +61,18 @@ class Comparison:
             cells=("cells", "mean"),
         )
         return ranking.assign(error=np.exp(ranking["error"])).sort_values("error")
+
+    @property
+    def winners(self) -> pd.DataFrame:
+        """The mechanism with the lowest RMSE, by workload and budget, and its lead on the next."""
+
+        def winner(case: pd.DataFrame) -> str:
+            best = case.nsmallest(2, "rmse")
+            name, (rmse, *others) = best["mechanism"].iloc[0], best["rmse"].clip(lower=1e-9)
+            return f"{name} ({others[0] / rmse:.2f}x)" if others else name
+
+        cases = self.table.groupby(["workload", "budget"], sort=False)[["mechanism", "rmse"]]
+        return cases.apply(winner).unstack(sort=False)
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""

@@ -1,5 +1,6 @@
 """An input read once and held in memory, and its exact counts."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -26,28 +27,36 @@ from geodp.trusted.keys import row_codes
 from geodp.trusted.scope import Scope
 
 
+class HeldInput:
+    """An input that is parsed once, as ``source``, and the job's ``public`` inputs."""
+
+    def __init__(self, points: Any, job: Job) -> None:
+        source = open_source(points, job.reading, Columns.of(job))
+        is_input = partial(holds_copy, private=(points, *source.paths))
+        self.public = PublicInputs(job, source.crs, is_input)
+        self.source = replace(source, parts=[_held(part) for part in source.parts])
+
+    def batches(self) -> Iterator[tuple[Rows, str]]:
+        """The rows, with their CRS."""
+        return ((rows, part.crs) for part in self.source.parts for rows in part.read())
+
+
 class ExactPoints:
     """Every row that a build could count, before any limit per person.
 
     Attributes
     ----------
-    source
-        The input, already parsed.
     lattice
         The finest there is, so that the truth does not share a coarse build's rounding.
     across, up, weights
         Each row's lattice coordinates, and the people that it stands for.
     """
 
-    def __init__(self, points: Any, job: Job) -> None:
-        columns = Columns.of(job)
-        source = open_source(points, job.reading, columns)
-        public = PublicInputs(job, source.crs, partial(holds_copy, private=(points, *source.paths)))
-        bounds = job.area.bounds or public.region_bounds()
-        self.lattice = Lattice.covering(bounds, source.crs, MAX_DEPTH)
-        self.source = replace(source, parts=[_held(part) for part in source.parts])
-        scope = Scope(Axes(self.lattice), job.unit, mask=public.mask)
-        kept = [_kept(rows, part.crs, scope) for part in self.source.parts for rows in part.read()]
+    def __init__(self, held: HeldInput, job: Job) -> None:
+        bounds = job.area.bounds or held.public.region_bounds()
+        self.lattice = Lattice.covering(bounds, held.source.crs, MAX_DEPTH)
+        scope = Scope(Axes(self.lattice), job.unit, mask=held.public.mask)
+        kept = [_kept(rows, crs, scope) for rows, crs in held.batches()]
         if not any(rows.size for rows in kept):
             raise GeodpError(
                 "No usable point lies inside the bounds. Check --bounds (west south east north) "

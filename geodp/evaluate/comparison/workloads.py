@@ -1,13 +1,14 @@
 """The queries on which mechanisms are judged, with their true answers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
-from geodp.domain.arrays import Ints
+from geodp.api.release import Release
+from geodp.domain.arrays import Floats, Ints
 from geodp.domain.errors import GeodpError
 from geodp.evaluate.comparison.truth import ExactPoints
 from geodp.geometry.regions import polygons_in
@@ -19,12 +20,22 @@ _FRACTIONS = (0.003, 0.01, 0.03, 0.1, 0.3)
 
 
 class QuerySet(NamedTuple):
-    """Regions in the release's CRS. ``metres`` is their side, or NaN for the user's own."""
+    """Regions in the release's CRS, or else a way to ``ask`` a release.
+
+    ``metres`` is their side, or NaN if they are no squares.
+    """
 
     name: str
     metres: float
     regions: Any
-    truth: Ints
+    truth: Ints | Floats
+    ask: Callable[[Release], Floats] | None = None
+
+    def answers(self, release: Release) -> Any:
+        """The estimates, and the low and high ends of their intervals."""
+        if self.ask is not None:
+            return self.ask(release)
+        return np.nan_to_num(release.estimate(self.regions))  # A table has none between its zones.
 
 
 def default_sizes(points: ExactPoints) -> list[float]:

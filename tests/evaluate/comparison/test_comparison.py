@@ -16,7 +16,7 @@ from geodp.domain.job import Job
 from geodp.evaluate.comparison import compare, workloads
 from geodp.evaluate.comparison.experiment import Experiment
 from geodp.evaluate.comparison.trials import errors
-from geodp.evaluate.comparison.truth import ExactPoints
+from geodp.evaluate.comparison.truth import ExactPoints, HeldInput
 from geodp.mechanisms import CLASS_NAMES
 from geodp.sample import BOUNDS, city_trips
 
@@ -36,7 +36,8 @@ def result(trips):
 
 
 def held(data, **options):
-    return ExactPoints(data, Job.from_options(**{"epsilon": 1, "bounds": BOUNDS} | options))
+    job = Job.from_options(**{"epsilon": 1, "bounds": BOUNDS} | options)
+    return ExactPoints(HeldInput(data, job), job)
 
 
 def test_true_counts_agree_with_brute_force(trips):
@@ -112,6 +113,13 @@ def test_a_refusal_is_reported_and_the_rest_goes_on(result):
     assert "NOT private" in repr(result)
 
 
+def test_each_case_has_its_winner(result):
+    for (workload, budget), case in result.table.groupby(["workload", "budget"]):
+        best, other = case.sort_values("rmse").itertuples()
+        expected = f"{best.mechanism} ({other.rmse / best.rmse:.2f}x)"
+        assert result.winners.loc[workload, budget] == expected
+
+
 def test_the_input_is_parsed_once_and_the_ledger_is_untouched(trips, tmp_path, monkeypatch, home):
     trips.to_csv(path := tmp_path / "trips.csv")
     draw = workloads.squares
@@ -127,11 +135,12 @@ def test_the_report_is_one_page_that_says_it_is_not_private(result, tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "NOT private" in page
     assert "&lt;script&gt;" in page
+    assert "DataFrame in memory: 5,000 points in the bounds -74.3 40.45 -73.65 40.95" in page
     assert not re.search(r'<script|href=|src="(?!data:)', page)
     images = {"svg+xml": [], "png": []}
     for kind, data in re.findall(r'src="data:image/(.+?);base64,(.+?)"', page):
         images[kind].append(io.BytesIO(base64.b64decode(data)))
-    assert len([ElementTree.parse(file) for file in images["svg+xml"]]) == 4
+    assert len([ElementTree.parse(file) for file in images["svg+xml"]]) == 4 * 2
     assert len(images["png"]) == 3
     assert len({Image.open(file).size for file in images["png"]}) == 1
     saved = pd.read_csv(tmp_path / "report.csv")
