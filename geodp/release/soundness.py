@@ -36,6 +36,8 @@ def check_manifest(manifest: Manifest) -> None:
     _require(
         (limits := manifest.value_range) is None or (len(limits) == 2 and limits[0] < limits[1])
     )
+    _require(max(map(abs, limits or (0,))) < 1e30 and (limits is None) == (manifest.value is None))
+    _require(manifest.zones or (manifest.count == "rows" and not manifest.flows))
     _require(0 <= manifest.lattice.depth <= MAX_DEPTH and manifest.max_points >= 1)
     _require(max(manifest.lattice.scale) < 1e100)
     _require(manifest.lattice.geographic or manifest.lattice.crs != LONLAT)

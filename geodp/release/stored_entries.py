@@ -29,7 +29,8 @@ def read_entries(
         stored.array(f"{name}/parts", np.int64, (1 + valued, *shape)), **described
     )
     scalars = (measured.step, measured.scale, measured.variance, *(measured.total or ()))
-    if not (all(conforms(each, float) for each in scalars) and min(scalars[:3]) > 0):
+    is_sound = all(conforms(each, float) and abs(each) < 1e60 for each in scalars)
+    if not (is_sound and min(scalars[:3]) > 0 and len(scalars) in (3, 5)):
         raise ValueError("malformed measurements")
     if not estimates.is_well_formed():
         raise ValueError("malformed estimates")

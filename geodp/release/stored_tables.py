@@ -1,6 +1,7 @@
 """A table on zones in a release file: its zones, its estimates and its noisy entries."""
 
 import os
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from geodp.domain.manifest import Manifest
 from geodp.domain.measurements import NoisyTable
 from geodp.geometry.zones.listing import Zones
 from geodp.release import container
+from geodp.release.foreign_bytes import check_wkb, is_plain, read_arrow
 from geodp.release.stored_entries import entry_arrays, read_entries
 from geodp.release.table_estimate import TableEstimate
 
@@ -28,7 +30,10 @@ def write_table(
     given = layer.geometry.to_numpy()
     counted = zones.shapes.copy()
     counted[shapely.equals_identical(given, counted)] = None
-    outlines = {"given": shapely.to_wkb(given), "counted": shapely.to_wkb(counted)}
+    outlines = {
+        name: pa.array(shapely.to_wkb(shapes, byte_order=1), pa.large_binary())
+        for name, shapes in {"given": given, "counted": counted}.items()
+    }
     noise, arrays = entry_arrays("table", estimates, measured)
     arrays |= {
         "zones/covered": zones.covered,
@@ -57,15 +62,20 @@ def read_table(
 def _read_zones(stored: container.Container, size: int) -> Zones:
     import geopandas
 
-    try:
-        attributes, outlines = (_table(stored, f"zones/{n}") for n in ("attributes", "outlines"))
-        given, counted = (shapely.from_wkb(column.to_pylist()) for column in outlines.columns)
-        frame = attributes.to_pandas(integer_object_nulls=True)
-    except (pa.ArrowException, shapely.errors.ShapelyError, OSError) as error:
-        raise ValueError("malformed zones") from error
     header = stored.header["zones"]
-    shapes = np.where(shapely.is_missing(counted), given, counted)
-    if not len(frame[header["id"]]) == len(given) == size or not shapely.is_valid(shapes).all():
+    try:
+        attributes, outlines = (
+            _table(stored, f"zones/{n}", size) for n in ("attributes", "outlines")
+        )
+        given, counted = map(_geometries, outlines.columns)
+        frame = attributes.to_pandas(integer_object_nulls=True).reset_index(drop=True)
+    except (pa.ArrowException, shapely.errors.ShapelyError, AssertionError, OSError) as error:
+        raise ValueError("malformed zones") from error
+    shapes, ids = np.where(shapely.is_missing(counted), given, counted), frame[header["id"]]
+    is_area = np.isin(shapely.get_type_id(shapes), (3, 6)) | shapely.is_empty(shapes)
+    has_names = frame.columns.is_unique and all(isinstance(name, str) for name in frame)
+    has_ids = ids.notna().all() and ids.map(np.isscalar).all() and ids.is_unique
+    if not (has_names and has_ids and np.all(is_area & shapely.is_valid(shapes))):
         raise ValueError("malformed zones")
     name = next(n for n in ("geometry", *(f"geometry_{i}" for i in range(99))) if n not in frame)
     outline = geopandas.GeoSeries(given, crs=crs_name(header["crs"]))
@@ -74,14 +84,25 @@ def _read_zones(stored: container.Container, size: int) -> Zones:
     return Zones(layer, header["id"], shapes, covered)
 
 
+def _geometries(column: pa.ChunkedArray) -> np.ndarray:
+    values = np.array(column.to_pylist(), object)
+    for content in filter(None, values):
+        check_wkb(content)
+    with np.errstate(invalid="ignore"):
+        geometries = shapely.from_wkb(values)
+    if not np.all(abs(shapely.get_coordinates(geometries)) < 1e15):
+        raise ValueError("malformed geometry")
+    return geometries
+
+
 def _attributes(frame: Any) -> pa.Table:
-    """A column that Arrow has no type for, such as numbers mixed with text, is kept as text."""
+    """A column that has no plain Arrow type, such as numbers mixed with text, is kept as text."""
     frame = frame.copy()
     for name, column in frame.items():
-        try:
-            pa.array(column, from_pandas=True)
-        except (pa.ArrowException, TypeError, OverflowError):
-            frame[name] = column.astype(object).map(str, na_action="ignore")
+        with suppress(pa.ArrowException, TypeError, OverflowError):
+            if is_plain(pa.array(column, from_pandas=True).type):
+                continue
+        frame[name] = column.astype(object).map(str, na_action="ignore").astype("string")
     return pa.Table.from_pandas(frame, preserve_index=False)
 
 
@@ -92,7 +113,8 @@ def _serialised(table: pa.Table) -> np.ndarray:
     return np.frombuffer(sink.getvalue(), np.uint8)
 
 
-def _table(stored: container.Container, name: str) -> pa.Table:
-    table = pa.ipc.open_stream(pa.py_buffer(stored.array(name, np.uint8))).read_all()
-    table.validate(full=True)
+def _table(stored: container.Container, name: str, rows: int) -> pa.Table:
+    table = read_arrow(pa.py_buffer(stored.array(name, np.uint8)))
+    if table.num_rows != rows:
+        raise ValueError("wrong number of zones")
     return table

@@ -39,8 +39,8 @@ class TableEstimate:
         return TableEstimate(self.counts[chosen], positions)
 
     def is_well_formed(self) -> bool:
-        arrays = [array for array in vars(self).values() if array is not None]
-        return all(array.shape == self.counts.shape and array.min() >= 0 for array in arrays)
+        limits = (self.counts, 1e30), (self.positions, 1 + 1e-6)
+        return all(0 <= own.min() <= own.max() <= most for own, most in limits if own is not None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,8 +81,9 @@ def _label(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
         axes.yaxis.set_major_locator(LogLocator(subs=(1,) if ratio > 300 else (1, 2, 5)))
     elif y == "bias" and rows[y].abs().max() > 10:
         axes.set_yscale("symlog", linthresh=1)
+        axes.autoscale_view()
     else:
-        axes.yaxis.set_major_locator(MaxNLocator(5))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(_plain))
     axes.minorticks_off()

@@ -21,6 +21,7 @@ from geodp.trusted.ids import canonical_ids, hash_key, within_periods
 from geodp.trusted.keys import row_codes
 from geodp.trusted.scope import Scope
 
+PLAIN_NOISE = "plain noise"
 FEWEST_FOR_A_MEAN = 10
 """Means are judged in the entries with at least this many rows."""
 

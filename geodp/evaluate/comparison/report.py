@@ -8,7 +8,7 @@ from string import Template
 import pandas as pd
 
 from geodp.evaluate.comparison.charts import LOOKS, OTHERS, Look, chart
-from geodp.evaluate.comparison.entries import FEWEST_FOR_A_MEAN
+from geodp.evaluate.comparison.entries import FEWEST_FOR_A_MEAN, PLAIN_NOISE
 from geodp.evaluate.comparison.maps import Gallery
 from geodp.evaluate.comparison.result import WARNING, Comparison
 from geodp.evaluate.comparison.workloads import SQUARES
@@ -56,7 +56,7 @@ def report(comparison: Comparison) -> str:
         warning=WARNING,
         setting=escape(comparison.setting),
         trials=table["trials"].iloc[0],
-        workloads=_SQUARES * sized + _ZONES * ("plain noise" in set(table["mechanism"])),
+        workloads=_SQUARES * sized + _ZONES * (PLAIN_NOISE in set(table["mechanism"])),
         ranking=_table(comparison.ranking.reset_index()),
         winners=_html(winners, "words"),
         refusals=f"<h2>Refused</h2>{_table(refusals, 'words')}" if len(refusals) else "",

@@ -3,7 +3,8 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from itertools import product
 from typing import Any, TypeAlias
@@ -19,7 +20,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
 from geodp.domain.urls import redacted
 from geodp.evaluate.comparison import workloads
-from geodp.evaluate.comparison.entries import ExactTable, as_map, with_plain_noise
+from geodp.evaluate.comparison.entries import PLAIN_NOISE, ExactTable, as_map, with_plain_noise
 from geodp.evaluate.comparison.experiment import Experiment
 from geodp.evaluate.comparison.maps import Window
 from geodp.evaluate.comparison.result import Comparison, Refusal
@@ -31,8 +32,6 @@ log = logging.getLogger("geodp")
 
 Numbers: TypeAlias = float | str | Iterable[float | str]
 """One number, several, or text with commas between them."""
-Contender: TypeAlias = tuple[Job, Callable[[Release], Release] | None]
-"""A job, and what is then done to its release."""
 
 
 @takes_options
@@ -89,11 +88,11 @@ def compare(
             "--mechanisms, --sizes and --regions, which are for maps."
         )
     held, asked = HeldInput(points, job), []
-    contenders: dict[str, Contender] = {}
+    contenders: dict[str, Job] = {}
     if is_table:
         table = ExactTable(held, job)
         asked, lattice, total = table.questions(), table.lattice, table.counts.sum()
-        contenders = {"table": (job, None), "plain noise": (job, with_plain_noise)}
+        contenders["table"] = job
         job = as_map(job, table) if maps_can else job
     window = None
     if not is_table or experiment.sizes or regions is not None:
@@ -105,14 +104,14 @@ def compare(
             asked.append(workloads.own_regions(exact, regions))
     for label, mechanism in experiment.mechanisms.items() if maps_can else ():
         method = replace(job.method, mechanism=mechanism)
-        contenders[f"{label} map" if is_table else label] = replace(job, method=method), None
+        contenders[f"{label} map" if is_table else label] = replace(job, method=method)
     setting = _setting(points, job, lattice, total, len(table.zones) if is_table else 0)
     return _run(held.source, contenders, experiment, asked, window, setting)
 
 
 def _run(
     source: Source,
-    contenders: dict[str, Contender],
+    contenders: dict[str, Job],
     experiment: Experiment,
     asked: Sequence[workloads.QuerySet],
     window: Window | None,
@@ -120,17 +119,17 @@ def _run(
 ) -> Comparison:
     pictured = experiment.budgets[len(experiment.budgets) // 2]
     rows, refusals, maps = [], [], {}
-    for (label, (job, adapt)), budget in product(contenders.items(), experiment.budgets):
+    for (label, job), budget in product(contenders.items(), experiment.budgets):
         log.info("Building %s at %s", label, budget)
-        case = replace(job, budget=budget), adapt
+        case = replace(job, budget=budget)
         try:
-            scores, release = _scores(source, case, asked, experiment.trials)
+            scores, releases = _scores(source, label, case, asked, experiment.trials)
         except GeodpError as error:
             refusals.append(Refusal(label, str(budget), str(error)))
             continue
-        rows += [{"mechanism": label, "budget": str(budget), **asdict(budget), **s} for s in scores]
+        rows += scores
         if window and budget == pictured:
-            maps[label] = window.picture(release)
+            maps[label] = window.picture(releases[label])
     if not rows:
         raise GeodpError(f"No mechanism could do this job. {refusals[0].reason}")
     gallery = window.gallery(str(pictured), maps) if window else None
@@ -174,26 +173,30 @@ def _setting(points: Any, job: Job, lattice: Lattice, total: float, zones: int) 
 
 
 def _scores(
-    source: Source, contender: Contender, asked: Sequence[workloads.QuerySet], trials: int
-) -> tuple[list[dict[str, Any]], Release]:
-    """One row for each workload, and the last release."""
-    (job, adapt), seconds, cells, answers = contender, [], [], []
+    source: Source, label: str, job: Job, asked: Sequence[workloads.QuerySet], trials: int
+) -> tuple[list[dict[str, Any]], dict[str, Release]]:
+    """One row for each workload, and the last release. A table brings its own plain noise."""
+    seconds, cells, answers = [], [], defaultdict(list)
     for _ in range(trials):
         start = time.perf_counter()
-        release = build(source, job, ledger=None)
+        releases = {label: build(source, job, ledger=None)}
         seconds.append(time.perf_counter() - start)
-        release = adapt(release) if adapt else release
-        cells.append(release.content.size)
-        answers.append([workload.answers(release) for workload in asked])
+        cells.append(releases[label].content.size)
+        if job.zoning.zones is not None:
+            releases[PLAIN_NOISE] = with_plain_noise(releases[label])
+        for name, release in releases.items():
+            answers[name].append([workload.answers(release) for workload in asked])
     # The quickest, since the first may include loading compiled code.
     costs = {"seconds": min(seconds), "cells": round(np.mean(cells)), "trials": trials}
     rows = [
-        {"workload": workload.name, "metres": workload.metres}
+        {"mechanism": name, "budget": str(job.budget), **asdict(job.budget)}
+        | {"workload": workload.name, "metres": workload.metres}
         | errors(np.array(estimates), workload.truth)
         | costs
-        for workload, estimates in zip(asked, zip(*answers, strict=True), strict=True)
+        for name, own in answers.items()
+        for workload, estimates in zip(asked, zip(*own, strict=True), strict=True)
     ]
-    return rows, release
+    return rows, releases
 
 
 def errors(estimates: np.ndarray, truth: np.ndarray) -> dict[str, float]:
