@@ -9,7 +9,7 @@ from geodp.domain.spelling import Spelling
 
 
 def run(job: Path, /, *parameters: str, dry_run: bool = False, overwrite: bool = False) -> None:
-    """Run a batch job from a TOML file: a build, then its exports and queries.
+    """Run a batch job from a TOML file: a build or a roll-up, then its exports and queries.
 
         geodp run pipelines/daily_pickups.toml date=2024-03-02
 

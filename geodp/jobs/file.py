@@ -19,7 +19,8 @@ from geodp.domain.job import Job
 from geodp.domain.job.tables import Zoning
 from geodp.location import Location, Url, location
 
-_TABLES = ("parameters", "build", "cap", "export", "query")
+_SOURCES = ("build", "combine", "release")
+_TABLES = ("parameters", *_SOURCES, "cap", "export", "query")
 _PUBLIC_FILES = ("region", "exclude", "workload", "prior", "zones", "regions", "boxes", "since")
 _LARGEST_FILE = 1 << 20
 
@@ -43,20 +44,28 @@ class JobFile:
 
     Attributes
     ----------
+    source
+        The table that says where the release comes from: ``build``, ``combine`` or ``release``.
     typed_inputs, inputs
         The inputs as written, and as found from the job file's folder.
-    options
-        The options of ``job`` by name, with public files as paths.
+    job, options
+        For a build: its options as checked, and by name with public files as paths.
     """
 
     path: Path
+    source: str
     typed_inputs: list[str]
     inputs: list[str]
     release: Location
-    job: Job
+    job: Job | None
     options: dict[str, Any]
     cap: Budget | None
     steps: list[Step]
+
+    @property
+    def anchor(self) -> Location:
+        """The first file that the job writes, beside which it keeps its receipt and its lock."""
+        return self.steps[0].output if self.source == "release" else self.release
 
 
 def read_job(path: str | os.PathLike[str], parameters: Mapping[str, Any]) -> JobFile:
@@ -66,18 +75,20 @@ def read_job(path: str | os.PathLike[str], parameters: Mapping[str, Any]) -> Job
     with located(path.name):
         values = _parameters(_table(tables.pop("parameters", {})), parameters)
         tables = _filled(tables, values)
-    with located(f"{path.name}, [build]"):
-        options = _options(tables["build"], path.parent)
-        typed = _inputs(options.pop("inputs", None))
-        release = _output(options, path.parent)
-        if release.suffix != ".geodp":
-            raise GeodpError("output is the release, so its name must end in .geodp.")
-        job = Job.from_options(**options)
+    (source,) = tables.keys() & _SOURCES
+    with located(f"{path.name}, [{source}]"):
+        options = _options(tables[source], path.parent)
+        typed = [] if source == "release" else _inputs(options.pop("inputs", None))
+        release = _release(options, path.parent, source)
+        job = Job.from_options(**options) if source == "build" else None
     with located(f"{path.name}, [cap]"):
         cap = _cap(_table(tables["cap"]), job) if "cap" in tables else None
     steps = [step for kind in ("export", "query") for step in _steps(kind, tables, path)]
+    if source == "release" and not steps:
+        raise GeodpError(f"{path.name} has nothing to write. Add a [[query]] or an [[export]].")
     return JobFile(
         path=path,
+        source=source,
         typed_inputs=typed,
         inputs=[_input(path.parent, text) for text in typed],
         release=release,
@@ -116,8 +127,11 @@ def _load(path: Path) -> dict[str, Any]:
     with located(path.name):
         for name in tables:
             checks.one_of("table", name, _TABLES)
-        if "build" not in tables:
-            raise GeodpError("It has no [build] table. Start from an example in pipelines/.")
+        if len(sources := tables.keys() & _SOURCES) != 1:
+            raise GeodpError(
+                f"It has {'more than one' if sources else 'none'} of the tables [build], [combine] "
+                "and [release], and needs one. Start from an example in pipelines/."
+            )
     return tables
 
 
@@ -184,6 +198,19 @@ def _input(folder: Path, text: str) -> str:
     return os.path.join(glob.escape(str(folder)) if is_pattern else folder, text)
 
 
+def _release(options: dict[str, Any], folder: Path, source: str) -> Location:
+    """Take the release out of a table. Only that of a build has anything else left in it."""
+    for name in () if source == "build" else options:
+        checks.one_of("option", name, ("input",) if source == "release" else ("inputs", "output"))
+    if source == "release":
+        if not isinstance(text := options.pop("input", None), str) or not text or "\0" in text:
+            raise GeodpError('Name the release to read, such as input = "march.geodp".')
+        return _place(folder, text).resolve()
+    if (release := _output(options, folder)).suffix != ".geodp":
+        raise GeodpError("output is the release, so its name must end in .geodp.")
+    return release
+
+
 def _output(options: dict[str, Any], folder: Path) -> Location:
     text = options.pop("output", None)
     if not isinstance(text, str) or not text or "\0" in text:
@@ -197,7 +224,9 @@ def _place(folder: Path, text: str) -> Location:
     return place if isinstance(place, Url) else folder / place
 
 
-def _cap(table: dict[str, Any], job: Job) -> Budget:
+def _cap(table: dict[str, Any], job: Job | None) -> Budget:
+    if job is None:
+        raise GeodpError("Only a [build] spends budget. Leave out this table.")
     for name in table:
         checks.one_of("option", name, ("epsilon", "delta", "mu"))
     if job.running.dataset is None:

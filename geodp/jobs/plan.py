@@ -5,9 +5,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from geodp.domain.errors import GeodpError
+from geodp.domain.job import Job
 from geodp.domain.urls import is_url, without_logins
 from geodp.jobs.file import JobFile, Step, located
 from geodp.jobs.receipt import Receipt, digest, output_key
+from geodp.jobs.rollup import is_combined, part_digests
 from geodp.jobs.steps import check_step
 from geodp.location import Location, Url, location
 from geodp.upload import try_writing
@@ -15,9 +17,9 @@ from geodp.upload import try_writing
 
 @dataclass(frozen=True)
 class Plan:
-    """Whether to build, with which options by digest, and the steps that are not up to date."""
+    """Whether to make the release, from which options or parts by digest, and the stale steps."""
 
-    build: bool
+    make: bool
     options: dict[str, str]
     steps: list[Step]
 
@@ -25,7 +27,7 @@ class Plan:
 def check_outputs(file: JobFile) -> None:
     """Refuse an export or query that could not work, whatever has been done so far."""
     _check_places(file)
-    _check_folder(file.release)
+    _check_folder(file.anchor)
     for step in file.steps:
         with located(f"{file.path.name}, {step}"):
             _check_folder(step.output)
@@ -34,19 +36,26 @@ def check_outputs(file: JobFile) -> None:
 
 def make_plan(file: JobFile, receipt: Receipt, overwrite: bool) -> Plan:
     """Compare the job with its receipt. Refuse to replace what it did not write."""
-    options = _build_options(file)
-    build = not _is_built(file.release, options, receipt, overwrite)
+    options, make = {}, False
+    if file.job:
+        options = _build_options(file, file.job)
+        make = not _is_built(file.release, options, receipt, overwrite)
+    elif file.source == "combine":
+        options = part_digests(file)
+        make = not is_combined(file, options, receipt, overwrite)
+    else:
+        receipt.release = digest(file.release)
     steps = []
     for step in file.steps:
-        made_from = receipt.outputs.get(output_key(file.release, step.output))
+        made_from = receipt.outputs.get(output_key(file.anchor, step.output))
         if step.output.exists() and made_from is None and not (overwrite or step.overwrite):
             raise GeodpError(
                 f"{step.output} exists, and this job did not write it. Choose another name, or "
                 f"add overwrite = true to its [[{step.kind}]]."
             )
-        if build or not step.output.exists() or made_from != recipe(step, receipt):
+        if make or not step.output.exists() or made_from != recipe(step, receipt):
             steps.append(step)
-    return Plan(build, options, steps)
+    return Plan(make, options, steps)
 
 
 def recipe(step: Step, receipt: Receipt) -> str:
@@ -54,9 +63,9 @@ def recipe(step: Step, receipt: Receipt) -> str:
     return digest([receipt.release, step.kind, step.options])
 
 
-def _build_options(file: JobFile) -> dict[str, str]:
+def _build_options(file: JobFile, job: Job) -> dict[str, str]:
     """The digest of each option that shapes the release, as checked, so that 1 is 1.0."""
-    checked = {name: value for group in asdict(file.job).values() for name, value in group.items()}
+    checked = {name: value for group in asdict(job).values() for name, value in group.items()}
     given = {name: checked[name] for name in file.options if name != "scheduler"}
     # A password could be found from its digest by guessing.
     given["inputs"] = [without_logins(text) if is_url(text) else text for text in file.typed_inputs]
@@ -92,7 +101,9 @@ def _check_places(file: JobFile) -> None:
     inputs = [Path(os.path.realpath(text)) for text in file.inputs if "://" not in text]
     taken = [path.resolve() for path in (file.path, *public)] + inputs
     taken += [location(text) for text in file.inputs if "://" in text]
-    for output in (file.release, *(step.output for step in file.steps)):
+    outputs = [step.output for step in file.steps]
+    (taken if file.source == "release" else outputs).insert(0, file.release)
+    for output in outputs:
         for other in taken:
             is_input = other in inputs or isinstance(other, Url)
             matched = is_input and output != file.release and Path(output).match(str(other))

@@ -23,7 +23,7 @@ class Receipt:
     Attributes
     ----------
     options, release
-        The digest of each build option, and of the release that they made.
+        The digest of each build option or combined release, and of the release that they made.
     outputs
         Each output that the job has begun, by its path from the release's folder, with the
         digest of what it was made from; empty until it is finished.

@@ -17,11 +17,14 @@ from geodp.accounting.spending import Subject
 from geodp.accounting.store import Cap
 from geodp.api.release import Release, open_release
 from geodp.atomic import atomic_output
+from geodp.domain.axes.selection import describe
 from geodp.domain.errors import GeodpError
+from geodp.domain.job import Job
 from geodp.domain.urls import canonical_url
 from geodp.jobs.file import JobFile, Step, located, read_job
 from geodp.jobs.plan import Plan, check_outputs, make_plan, recipe
 from geodp.jobs.receipt import Receipt, beside, digest, output_key
+from geodp.jobs.rollup import parts_of
 from geodp.jobs.steps import rehearse_step, write_step
 from geodp.location import Location, Url
 
@@ -68,12 +71,12 @@ def run(
     file = read_job(path, parameters or {})
     try:
         check_outputs(file)
-        with nullcontext() if dry_run else _locked(file.release):
-            receipt = Receipt.of(file.release)
+        with nullcontext() if dry_run else _locked(file.anchor):
+            receipt = Receipt.of(file.anchor)
             plan = make_plan(file, receipt, overwrite)
-            if plan.build:
-                _rehearse(file)
-            else:
+            if plan.make and file.job:
+                _rehearse(file, file.job)
+            elif not plan.make and file.source != "release":
                 log.info("%s is up to date: nothing to spend.", file.release)
             if dry_run:
                 _announce(file, plan)
@@ -82,7 +85,8 @@ def run(
     except OSError as error:
         place = error.filename or file.release.parent
         raise GeodpError(f"Cannot use {place}: {error.strerror}. Check the path.") from None
-    return Outcome(file.release, plan.build, [step.output for step in plan.steps])
+    built = plan.make and file.job is not None
+    return Outcome(file.release, built, [step.output for step in plan.steps])
 
 
 @contextmanager
@@ -103,28 +107,33 @@ def _locked(release: Location) -> Iterator[None]:
         lock.release()
 
 
-def _rehearse(file: JobFile) -> None:
+def _rehearse(file: JobFile, job: Job) -> None:
     from geodp.builder import check
 
-    _apply_cap(file, ledger := Ledger(), dry_run=True)
-    crs = check(file.inputs, file.job, ledger=ledger)
+    _apply_cap(file, job, ledger := Ledger(), dry_run=True)
+    crs = check(file.inputs, job, ledger=ledger)
     for step in file.steps:
         with located(f"{file.path.name}, {step}"):
-            rehearse_step(step, file.job, crs)
+            rehearse_step(step, job, crs)
 
 
 def _announce(file: JobFile, plan: Plan) -> None:
-    if plan.build:
-        log.info(
-            "Would build %s, spending %s for %s.", file.release, file.job.budget, file.job.unit
-        )
+    if plan.make and (job := file.job):
+        log.info("Would build %s, spending %s for %s.", file.release, job.budget, job.unit)
+    elif plan.make:
+        log.info("Would combine %d releases into %s.", len(plan.options), file.release)
     for step in plan.steps:
         log.info("Would write the %s.", step)
     log.info("Dry run: the job is valid. Nothing was spent or written.")
 
 
 def _carry_out(file: JobFile, plan: Plan, receipt: Receipt) -> None:
-    release = _build(file, plan, receipt) if plan.build else open_release(file.release)
+    if not plan.make:
+        release = open_release(file.release)
+    elif file.job:
+        release = _build(file, file.job, plan, receipt)
+    else:
+        release = _combine(file, plan, receipt)
     failures = []
     for step in plan.steps:
         try:
@@ -139,38 +148,56 @@ def _carry_out(file: JobFile, plan: Plan, receipt: Receipt) -> None:
     )
 
 
-def _build(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
+def _build(file: JobFile, job: Job, plan: Plan, receipt: Receipt) -> Release:
     from geodp.builder import build, build_warnings
     from geodp.builder.rescue import rescuing
 
-    _apply_cap(file, ledger := Ledger(), dry_run=False)
-    log.info("Building %s with %s for %s.", file.release, file.job.budget, file.job.unit)
-    release = build(file.inputs, file.job, ledger=ledger)
-    # The receipt goes first, so that no crash leaves a release that the job would not recognise.
-    with rescuing(release), atomic_output(file.release, overwrite=True) as draft:
-        release.save(draft)
-        receipt.options, receipt.release = plan.options, digest(draft)
-        receipt.save(file.release)
-    log.info("Wrote %s. Total: %s.", file.release, total_words(release.content))
+    _apply_cap(file, job, ledger := Ledger(), dry_run=False)
+    log.info("Building %s with %s for %s.", file.release, job.budget, job.unit)
+    release = build(file.inputs, job, ledger=ledger)
+    with rescuing(release):
+        _save(file, release, plan, receipt)
     for message in build_warnings(release.manifest):
         log.warning("%s", message)
     return release
 
 
+def _combine(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
+    from geodp.api.combining import combine
+
+    release = combine(parts := parts_of(file))
+    manifest = release.manifest
+    log.info(
+        "Combined %d releases: together %s for %s.", len(parts), manifest.budget, manifest.unit
+    )
+    _save(file, release, plan, receipt)
+    return release
+
+
+def _save(file: JobFile, release: Release, plan: Plan, receipt: Receipt) -> None:
+    # The receipt goes first, so that no crash leaves a release that the job would not recognise.
+    with atomic_output(file.release, overwrite=True) as draft:
+        release.save(draft)
+        receipt.options, receipt.release = plan.options, digest(draft)
+        receipt.save(file.release)
+    log.info("Wrote %s. Total: %s.", file.release, total_words(release.content))
+    if release.slices:
+        log.info("Slices: %s", describe(release.manifest))
+
+
 def _write(file: JobFile, step: Step, release: Release, receipt: Receipt) -> None:
-    key, made_from = output_key(file.release, step.output), recipe(step, receipt)
+    key, made_from = output_key(file.anchor, step.output), recipe(step, receipt)
     receipt.outputs[key] = ""
-    receipt.save(file.release)
+    receipt.save(file.anchor)
     if isinstance(step.output, Path):
         step.output.parent.mkdir(parents=True, exist_ok=True)
     write_step(step, release)
     receipt.outputs[key] = made_from
-    receipt.save(file.release)
+    receipt.save(file.anchor)
     log.info("Wrote the %s.", step)
 
 
-def _apply_cap(file: JobFile, ledger: Ledger, dry_run: bool) -> None:
-    job = file.job
+def _apply_cap(file: JobFile, job: Job, ledger: Ledger, dry_run: bool) -> None:
     if file.cap and job.running.dataset is not None:
         cap = Cap(file.cap, Subject(job.unit, job.protection.user, job.reading.time_source))
         ledger.require(job.running.dataset, cap, job.budget, Periods.of(job), dry_run)

@@ -43,8 +43,14 @@ def rehearse_step(step: Step, job: Job, crs: str) -> None:
     """Find what only trying can find, on a blank stand-in for the release that is to be built."""
     blank = _blank_release(job, crs)
     if step.kind == "query":
+        options = dict(step.options)
+        if "since" in options:  # It must be there, but a blank is nothing to compare it with.
+            Question(Query.from_options(options), blank)
+            options |= {"since": None, "since_slices": None}
         with tempfile.TemporaryDirectory() as scratch:
-            write_step(replace(step, output=Path(scratch, step.output.name)), blank)
+            write_step(
+                replace(step, output=Path(scratch, step.output.name), options=options), blank
+            )
         return
     kind, options = plan_export(step.output, step.options)
     chosen = blank if options.slices is None else blank.select(options.slices)
@@ -76,7 +82,12 @@ def _blank_release(job: Job, crs: str) -> Release:
     lattice, slices = Lattice.covering(bounds, crs, depth=0), Slices.parse(job.slicing)
     labels = slices.labels if slices else ()
     manifest = Manifest(
-        budget=job.budget, unit=job.unit, lattice=lattice, mechanism="", slices=labels
+        budget=job.budget,
+        unit=job.unit,
+        lattice=lattice,
+        mechanism="",
+        slices=labels,
+        slice_axis=slices,
     )
     tree = Tree.of(lattice.whole, Shape(np.array([-1])), np.zeros(1), np.ones(1), np.zeros(1))
     return Release(DensityMap(manifest, [tree] * max(len(labels), 1)))
