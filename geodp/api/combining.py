@@ -138,4 +138,4 @@ def _parts(content: Any) -> tuple[Part, ...]:
     for array in arrays.values():
         digest.update(np.ascontiguousarray(array, float).data)
     terms = manifest.slices, manifest.budget, manifest.stages, manifest.scale_up
-    return (Part(*terms, digest.hexdigest()[:32], manifest.time_reading),)
+    return (Part(*terms, digest.hexdigest()[:32], manifest.time_reading, manifest.scale_error),)

@@ -1,45 +1,67 @@
 """The columns that a query adds to its regions: counts or changes, in all or by slice."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from geodp.api.query import SAY_WHERE
 from geodp.domain.errors import GeodpError
+from geodp.domain.job.tables import Zoning
+from geodp.release.answer import Answer
 from geodp.release.by_slice import figures_by_slice
 from geodp.release.change import Content, change_figures
+from geodp.release.comparability import check_comparable
+from geodp.release.density_map import DensityMap
 from geodp.release.queries.answering import is_geometry
-from geodp.release.queries.boxes import as_boxes
 from geodp.release.queries.columns import with_columns
 
 if TYPE_CHECKING:
     import geopandas
 
 
+def layer_of(content: Content, regions: Any, name: str | None = None) -> "geopandas.GeoDataFrame":
+    """A layer of polygons; of the cells of ``h3:8`` or ``grid:500``; or for None, of zones."""
+    from geodp.geometry.layers import read_layer
+    from geodp.geometry.zones.kinds import tiling
+
+    if regions is None:
+        if isinstance(content, DensityMap):
+            raise GeodpError(SAY_WHERE)
+        return content.zones.layer
+    if not Zoning(zones=regions).is_tiling:
+        return read_layer(regions, name)
+    try:
+        return tiling(regions, content.lattice).layer
+    except GeodpError as error:
+        raise GeodpError(str(error).replace("--zones", "--regions")) from None
+
+
 def figures(
     content: Content, regions: Any, level: float, before: "Content | None", by_slice: bool
 ) -> dict[str, Any]:
-    """An array for each column. ``regions`` are boxes, polygons or a layer that has been read."""
-    if not by_slice:
-        if before is None:
-            return content.figures(regions, level)
-        return change_figures(content, before, regions, level)
-    if before is not None and before.slices != content.slices:
-        raise GeodpError(
-            "With --since, --by-slice sets each slice against its namesake, and these two have "
-            "different slices. Leave out --by-slice, or compare releases with the same ones."
+    """An array for each column.
+
+    ``regions`` are boxes, polygons, a layer that has been read, or None for a table's own zones.
+    """
+    if before is not None:
+        _check_pair(content, before, regions is None, by_slice)
+    ask = _asking(content, regions, level)
+    ask_before = ask if before is None else _asking(before, regions, level)
+
+    def of(late: Content, early: "Content | None") -> dict[str, Any]:
+        return (
+            ask(late)
+            if early is None
+            else change_figures(late, early, ask(late), ask_before(early))
         )
-    if is_geometry(regions):  # Repair and reproject them once.
-        from geodp.release.queries.shapes import as_polygons
 
-        regions = as_polygons(regions, content.lattice)
-    else:
-        regions = as_boxes(regions).reshape(-1, 4)
-
-    def of_slice(label: str) -> dict[str, Any]:
-        earlier = before and before.select([label])
-        return figures(content.select([label]), regions, level, earlier, by_slice=False)
-
-    return figures_by_slice(content.manifest, len(regions), of_slice)
+    if not by_slice:
+        return of(content, before)
+    return figures_by_slice(
+        content.manifest,
+        lambda label: of(content.select([label]), before and before.select([label])),
+    )
 
 
 def with_figures(
@@ -50,3 +72,35 @@ def with_figures(
         repeats = len(columns["slice"]) // max(len(layer), 1)
         layer = layer.iloc[np.arange(len(layer)).repeat(repeats)].reset_index(drop=True)
     return with_columns(layer, columns)
+
+
+def _check_pair(after: Any, before: Any, own_zones: bool, by_slice: bool) -> None:
+    check_comparable(after.manifest, before.manifest)
+    if by_slice and before.slices != after.slices:
+        raise GeodpError(
+            "With --since, --by-slice sets each slice against its namesake, and these two have "
+            "different slices. Leave out --by-slice, or compare releases with the same ones."
+        )
+    on_zones = after.manifest.zones and before.manifest.zones
+    if own_zones and not (on_zones and after.zones.same_as(before.zones)):
+        raise GeodpError(f"The two releases are not tables on the same zones. {SAY_WHERE}")
+
+
+def _asking(content: Content, regions: Any, level: float) -> Callable[[Any], dict[str, Any]]:
+    """Gives the regions' figures in any selection of a content, with the geometry done once."""
+    if isinstance(content, DensityMap):
+        if is_geometry(regions):
+            from geodp.release.queries.shapes import as_polygons
+
+            regions = as_polygons(regions, content.lattice)
+        return lambda selection: selection.figures(regions, level)
+    if regions is not None:
+        placed = content.placed(regions)
+        return lambda selection: selection.figures_of(*placed, level)
+
+    def of_zones(selection: Any) -> dict[str, Any]:
+        found = selection.by_zone(level)
+        estimate = found["count"], found["low"], found["high"]
+        return Answer.of(estimate, content.zones.covered.astype(float))._asdict() | found
+
+    return of_zones

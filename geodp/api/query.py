@@ -14,6 +14,11 @@ from geodp.domain.errors import GeodpError
 from geodp.export.options import check_layer_format
 from geodp.location import Location, location
 
+SAY_WHERE = (
+    "Say where to count with exactly one of --bbox WEST SOUTH EAST NORTH, --circle X Y METRES, "
+    "--regions FILE (or grid:METRES, or h3:RESOLUTION) and --boxes FILE."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
@@ -27,6 +32,7 @@ class Query:
         X Y METRES: a centre in the release's CRS, and a radius on the ground.
     regions
         A file of polygons in any CRS. Each keeps its attributes, and gains count, low and high.
+        Or cells over the bounds, as in grid:500 or h3:8. A table's own zones if no place is given.
     boxes
         A CSV file with the columns west, south, east and north. Other columns are kept.
     layer
@@ -56,14 +62,8 @@ class Query:
     level: float = 0.95
 
     def __post_init__(self) -> None:
-        if (
-            sum(each is not None for each in (self.bbox, self.circle, self.regions, self.boxes))
-            != 1
-        ):
-            raise GeodpError(
-                "Say where to count with exactly one of --bbox WEST SOUTH EAST NORTH, "
-                "--circle X Y METRES, --regions FILE and --boxes FILE."
-            )
+        if sum(each is not None for each in (self.bbox, self.circle, self.regions, self.boxes)) > 1:
+            raise GeodpError(SAY_WHERE)
         if self.layer is not None and self.regions is None:
             raise GeodpError("--layer names a layer of --regions. Add that, or leave it out.")
         checks.flag("--by-slice", self.by_slice)
@@ -91,7 +91,7 @@ class Query:
     @property
     def is_table(self) -> bool:
         """Whether the answer has rows, and is not a single one."""
-        return self.by_slice or self.file is not None
+        return self.by_slice or (self.bbox is None and self.circle is None)
 
     def check_output(self, output: Location) -> None:
         """Refuse a file that cannot hold a table of answers, or is :attr:`file`."""

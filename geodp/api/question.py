@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from geodp.accounting.estimand import counted_fields, counted_words
-from geodp.api.figures import figures, with_figures
+from geodp.api.figures import figures, layer_of, with_figures
 from geodp.api.query import Query
 from geodp.api.release import Release, open_release
 from geodp.domain.axes.selection import describe
@@ -77,17 +77,17 @@ class Question:
         """The regions as a layer, with a column for each figure."""
         import geopandas
 
-        from geodp.geometry.layers import read_layer
-
         query, crs = self.query, self.selection.lattice.crs
-        if query.regions is not None:
-            regions = layer = read_layer(query.regions, query.layer)
-        elif query.circle is not None:
+        regions: Any
+        if query.circle is not None:
             regions = [self.selection.circles(*query.circle)]
             layer = geopandas.GeoDataFrame(geometry=regions, crs=crs)
-        else:
+        elif query.bbox or query.boxes:
             table, regions = read_boxes(query.boxes) if query.boxes else (None, query.bbox)
             layer = box_layer(regions, crs, table)
+        else:
+            layer = layer_of(self.selection.content, query.regions, query.layer)
+            regions = None if query.regions is None else layer
         return with_figures(layer, self._figures(regions))
 
     def labelled(self, answers: "pandas.DataFrame") -> "pandas.DataFrame":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, overload
 
 from numpy.typing import ArrayLike, NDArray
 
-from geodp.api.figures import figures, with_figures
+from geodp.api.figures import figures, layer_of, with_figures
 from geodp.api.keywords import takes_options
 from geodp.domain.arrays import Floats
 from geodp.domain.axes.lattice import Lattice
@@ -168,7 +168,7 @@ class Release:
 
     def query(
         self,
-        layer: Any,
+        layer: Any = None,
         level: float = 0.95,
         *,
         by_slice: bool = False,
@@ -181,22 +181,24 @@ class Release:
 
         Parameters
         ----------
+        layer
+            As for :meth:`count`; or cells over the bounds, as in ``"grid:500"`` or ``"h3:8"``. A
+            table's own zones if left out.
         by_slice
             Give a row for each region and slice, in place of the sum of the slices.
         since
             An earlier release or selection. The columns are then those of :meth:`change`.
         """
-        from geodp.geometry.layers import read_layer
-
-        if is_geometry(layer):
-            frame = layer = read_layer(layer)
+        if layer is None or is_geometry(layer):
+            frame = layer_of(self.content, layer)
+            layer = None if layer is None else frame
         else:
             frame = box_layer(layer, self.lattice.crs)
         before = None if since is None else self._earlier(since)
         return with_figures(frame, figures(self.content, layer, level, before, by_slice))
 
     def change(
-        self, before: "Release | str | os.PathLike[str]", regions: Any, level: float = 0.95
+        self, before: "Release | str | os.PathLike[str]", regions: Any = None, level: float = 0.95
     ) -> Change:
         """``difference, low, high``: this release's count less an earlier one's, and its interval.
 
@@ -210,12 +212,14 @@ class Release:
         before
             Another release or its file, or another selection of the same release.
         regions
-            As for :meth:`count`. Where the two cover different parts of one, it gets NaN.
+            As for :meth:`query`. Where the two cover different parts of one, it gets NaN.
         """
         from geodp.release.queries.shapes import is_one_region
 
+        if isinstance(regions, str | os.PathLike):
+            regions = layer_of(self.content, regions)
         found = figures(self.content, regions, level, self._earlier(before), by_slice=False)
-        if is_one_region(regions):
+        if regions is not None and is_one_region(regions):
             found = {name: column.tolist()[0] for name, column in found.items()}
         return Change(found)
 

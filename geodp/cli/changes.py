@@ -15,6 +15,9 @@ def change_sentences(change: Mapping[str, Any], level: float, noun: str) -> str:
 
     if change["difference"] is None:
         return _UNKNOWN
+    if change["too_fine"] and change["trend"] == UNCLEAR:
+        ends = " to ".join(_figure(change[name]) for name in ("low", "high"))
+        return f"Too fine to tell: the change could be {ends} {noun}. Ask about a larger place."
     before, after = (_figure(change[name]).lstrip("+") for name in ("before", "after"))
     difference, low, high = (_figure(change[name]) for name in ("difference", "low", "high"))
     unclear = ", which cannot be told from noise"

@@ -154,7 +154,7 @@ def _print_many(question: "Question", table: "pandas.DataFrame") -> None:
         log.warning("Note: the file holds nothing to count in.")
         return
     first, names = table.head(_SHOWN_ROWS), list(table.columns.drop(list(question.columns)))
-    names = names[:_SHOWN_COLUMNS] if question.query.file else []
+    names = names[:_SHOWN_COLUMNS] if not (question.query.bbox or question.query.circle) else []
     names += ["slice"] * question.query.by_slice
     if question.before:
         print(_printable(change_table(first, names, "rate" in question.columns)))

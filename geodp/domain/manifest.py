@@ -1,6 +1,8 @@
 """What a release says about itself. Everything here is public: declared or noisy."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from statistics import fmean
 from typing import Any
 
 from geodp.domain.about import About
@@ -27,7 +29,7 @@ class Part:
     ----------
     slices
         The labels that its slices have in the whole.
-    stages, time_reading
+    stages, time_reading, scale_error
         As in its own manifest.
     scale
         The factor by which its counts were scaled up.
@@ -41,6 +43,7 @@ class Part:
     scale: float
     digest: str
     time_reading: dict[str, str] = field(default_factory=dict)
+    scale_error: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +126,13 @@ class Manifest:
     def scale_up(self) -> float:
         """The factor by which kept rows were multiplied."""
         return 1 / self.kept_share if self.rescaled and self.kept_share else 1.0
+
+    def of_slices(self, labels: Sequence[str]) -> "Manifest":
+        """The manifest of a selection. The builds in it may all be scaled wrongly the same way."""
+        chosen = set(labels)
+        errors = [part.scale_error for part in self.parts if chosen.intersection(part.slices)]
+        error = fmean(errors) if errors else self.scale_error
+        return replace(self, slices=tuple(labels), scale_error=error)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"slice_axis": self.slice_axis and self.slice_axis.to_json()}

@@ -176,7 +176,7 @@ def _options(table: Any, folder: Path) -> dict[str, Any]:
     if len(options) < len(table):
         raise GeodpError("An option is given twice, with - and with _. Keep one.")
     for name in _PUBLIC_FILES:
-        if name == "zones" and Zoning(zones=options.get(name)).is_tiling:
+        if name in ("zones", "regions") and Zoning(zones=options.get(name)).is_tiling:
             continue
         if isinstance(options.get(name), str):
             options[name] = _place(folder, options[name])

@@ -15,6 +15,7 @@ from geodp.accounting.ledger import Ledger
 from geodp.accounting.periods import Periods
 from geodp.accounting.spending import Subject
 from geodp.accounting.store import Cap
+from geodp.api.combining import combine
 from geodp.api.release import Release, open_release
 from geodp.atomic import atomic_output
 from geodp.domain.axes.selection import describe
@@ -25,7 +26,7 @@ from geodp.jobs.file import JobFile, Step, located, read_job
 from geodp.jobs.plan import Plan, check_outputs, make_plan, recipe
 from geodp.jobs.receipt import Receipt, beside, digest, output_key
 from geodp.jobs.rollup import parts_of
-from geodp.jobs.steps import rehearse_step, write_step
+from geodp.jobs.steps import rehearse_step, try_query, write_step
 from geodp.location import Location, Url
 
 log = logging.getLogger("geodp")
@@ -78,6 +79,8 @@ def run(
                 _rehearse(file, file.job)
             elif not plan.make and file.source != "release":
                 log.info("%s is up to date: nothing to spend.", file.release)
+            if dry_run and not file.job:
+                _try_out(file, plan)
             if dry_run:
                 _announce(file, plan)
             else:
@@ -115,6 +118,15 @@ def _rehearse(file: JobFile, job: Job) -> None:
     for step in file.steps:
         with located(f"{file.path.name}, {step}"):
             rehearse_step(step, job, crs)
+
+
+def _try_out(file: JobFile, plan: Plan) -> None:
+    """With nothing to spend, a dry run can use the real release."""
+    release = combine(parts_of(file)) if plan.make else open_release(file.release)
+    for step in plan.steps:
+        with located(f"{file.path.name}, {step}"):
+            if step.kind == "query":
+                try_query(step, release)
 
 
 def _announce(file: JobFile, plan: Plan) -> None:
@@ -163,8 +175,6 @@ def _build(file: JobFile, job: Job, plan: Plan, receipt: Receipt) -> Release:
 
 
 def _combine(file: JobFile, plan: Plan, receipt: Receipt) -> Release:
-    from geodp.api.combining import combine
-
     release = combine(parts := parts_of(file))
     manifest = release.manifest
     log.info(

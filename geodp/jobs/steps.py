@@ -44,13 +44,13 @@ def rehearse_step(step: Step, job: Job, crs: str) -> None:
     blank = _blank_release(job, crs)
     if step.kind == "query":
         options = dict(step.options)
-        if "since" in options:  # It must be there, but a blank is nothing to compare it with.
-            Question(Query.from_options(options), blank)
-            options |= {"since": None, "since_slices": None}
-        with tempfile.TemporaryDirectory() as scratch:
-            write_step(
-                replace(step, output=Path(scratch, step.output.name), options=options), blank
-            )
+        query = Query.from_options(options)
+        Question(query, blank)  # An earlier release must be there, but a blank is no match for it.
+        options |= {"since": None, "since_slices": None}
+        if job.zoning.zones is not None and not (query.file or query.bbox or query.circle):
+            options |= {"bbox": blank.lattice.bounds, "by_slice": False}
+            step = replace(step, output=step.output.with_suffix(".json"))
+        try_query(replace(step, options=options), blank)
         return
     kind, options = plan_export(step.output, step.options)
     chosen = blank if options.slices is None else blank.select(options.slices)
@@ -63,6 +63,12 @@ def rehearse_step(step: Step, job: Job, crs: str) -> None:
         flows=zoning.flows,
     )
     writer_for(manifest, kind, step.output, options)
+
+
+def try_query(step: Step, release: Release) -> None:
+    """Answer a query, and keep nothing."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_step(replace(step, output=Path(scratch, step.output.name)), release)
 
 
 def write_step(step: Step, release: Release) -> None:

@@ -13,7 +13,7 @@ MAX_ROWS = 5_000_000
 
 
 def figures_by_slice(
-    manifest: Manifest, regions: int, figures: Callable[[str], dict[str, Any]]
+    manifest: Manifest, figures: Callable[[str], dict[str, Any]]
 ) -> dict[str, Any]:
     """Columns with a row for each region and, within it, each slice.
 
@@ -24,6 +24,8 @@ def figures_by_slice(
         raise GeodpError(
             "This release has no slices. Leave out --by-slice, or build with --slices."
         )
+    first = figures(manifest.slices[0])
+    regions = len(first["covered"])
     if (rows := regions * len(manifest.slices)) > MAX_ROWS:
         raise GeodpError(
             f"--by-slice would make {rows:,} rows, and the limit is {MAX_ROWS:,}. Ask about fewer "
@@ -31,6 +33,6 @@ def figures_by_slice(
         )
     keys = {"slice": manifest.slices, **factor_columns(manifest)}
     columns = {name: np.tile(np.array(labels, object), regions) for name, labels in keys.items()}
-    each = [figures(label) for label in manifest.slices]
+    each = [first, *map(figures, manifest.slices[1:])]
     shared = [name for name in each[0] if all(name in own for own in each)]
     return columns | {name: np.stack([own[name] for own in each], 1).ravel() for name in shared}

@@ -7,13 +7,12 @@ either interval allows for, such as a zone that a region cuts, is allowed for in
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from geodp.domain.arrays import Bools, Floats
-from geodp.release.comparability import check_comparable, covers_the_same, length_ratio
+from geodp.release.comparability import covers_the_same, is_one_release, length_ratio
 from geodp.release.density_map import DensityMap
 
 if TYPE_CHECKING:
@@ -63,15 +62,17 @@ class _Side(NamedTuple):
         return _Side(*(part * factor for part in self))
 
 
-def change_figures(after: Content, before: Content, regions: Any, level: float) -> dict[str, Any]:
-    """Every column that a comparison adds to its regions.
+def change_figures(
+    after: Content, before: Content, new: Mapping[str, Any], old: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Every column that a comparison adds to its regions, from their figures in the two releases.
 
-    The figures are NaN for a region of which the two releases cover different parts, or none.
+    They are NaN for a region of which the two cover different parts, or none.
     """
-    check_comparable(after.manifest, before.manifest)
-    new, old = after.figures(regions, level), before.figures(regions, level)
     least = np.minimum(new["covered"], old["covered"])
-    known = (least == 1) | ((least > 0) & covers_the_same(after, before))
+    known = least == 1
+    if np.any(~known & (least > 0)) and covers_the_same(after, before):
+        known = least > 0
     late, early = _Side.of(after, new, known), _Side.of(before, old, known)
     opposition, difference = _opposition(after, before), late.estimate - early.estimate
     low, high = _difference_range(late, early, opposition)
@@ -84,7 +85,7 @@ def change_figures(after: Content, before: Content, regions: Any, level: float) 
         rate, early = ("rate", "rate_low", "rate_high"), early.times(ratio)
         figures |= dict(zip(rate, _percent(late, early, opposition), strict=True))
         figures["rate_trend"] = _trend(*_difference_range(late, early, opposition))
-    return figures | {"covered": least}
+    return figures | {"covered": least, "too_fine": new["too_fine"] | old["too_fine"]}
 
 
 def _opposition(after: Content, before: Content) -> float:
@@ -96,8 +97,7 @@ def _opposition(after: Content, before: Content) -> float:
     """
     if not (isinstance(after, DensityMap) and isinstance(before, DensityMap)):
         return 0.0
-    whole = replace(after.manifest, slices=()) == replace(before.manifest, slices=())
-    if not (whole and after.profiles and before.profiles):
+    if not (after.profiles and before.profiles and is_one_release(after.manifest, before.manifest)):
         return 0.0
     odds = 1.0
     for profiles in (after.profiles, before.profiles):
@@ -136,5 +136,6 @@ def _least_ratio(top: _Side, bottom: _Side, opposition: float) -> Floats:
 
 
 def _trend(low: Floats, high: Floats) -> Any:
-    trends = np.select([np.isnan(low), low > 0, high < 0], [NOT_COMPARABLE, UP, DOWN], UNCLEAR)
+    cases = {NOT_COMPARABLE: np.isnan(low), UP: low > 0, DOWN: high < 0}
+    trends = np.select([*cases.values()], [*cases], UNCLEAR)
     return trends.astype(object)

@@ -63,7 +63,7 @@ def combined_manifest(
         public_inputs=tuple(inputs),
         about=About(**shared),
         **_limits(manifests),
-    )
+    ).of_slices(whole.slices)
 
 
 def stored_order(manifest: Manifest, manifests: Sequence[Manifest]) -> list[str]:
@@ -155,7 +155,7 @@ def _means(stages: Sequence[dict[str, float]]) -> dict[str, float]:
 
 
 def _limits(manifests: Sequence[Manifest]) -> dict[str, Any]:
-    """What the manifest says of people: the widest limit, and the least certain scaling."""
+    """What the manifest says of people: the widest limit, and the mean share that was kept."""
     shares = [own.kept_share for own in manifests if own.kept_share]
     counted = [own.counted_rows for own in manifests if own.counted_rows]
     return {
@@ -163,5 +163,4 @@ def _limits(manifests: Sequence[Manifest]) -> dict[str, Any]:
         "counted_rows": min(counted, default=None),
         "kept_share": sum(shares) / len(shares) if shares else None,
         "rescaled": any(own.rescaled for own in manifests),
-        "scale_error": max(own.scale_error for own in manifests),
     }

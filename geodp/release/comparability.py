@@ -65,23 +65,30 @@ def covers_the_same(after: "Content", before: "Content") -> bool:
     return shapely.to_wkb(shapes(after)).tolist() == shapely.to_wkb(shapes(before)).tolist()
 
 
+def is_one_release(after: Manifest, before: Manifest) -> bool:
+    """Whether both are selections of one release, whose noisy facts no other shares."""
+    return replace(before, slices=after.slices, scale_error=after.scale_error) == after
+
+
 def length_ratio(after: Manifest, before: Manifest) -> float:
     """How many times as long the later selection lasts; 1 if unknown, or counts have no rate."""
-    lengths = _lengths(after, before)
-    if lengths is None or after.count == "people":
-        return 1.0
-    return 1.0 if abs(lengths[0] / lengths[1] - 1) < 1e-9 else lengths[0] / lengths[1]
+    lengths = _unequal_days(after, before)
+    return lengths[0] / lengths[1] if lengths and after.count != "people" else 1.0
 
 
 def caveats(after: Manifest, before: Manifest) -> list[str]:
     """What makes the two counts differ besides a real change. Refuses what cannot be compared."""
     check_comparable(after, before)
     notes = []
-    lengths = _lengths(after, before)
-    if lengths and abs((ratio := lengths[0] / lengths[1]) - 1) >= 1e-9:
-        rate = "The rate is the percentage change per day, or any other equal length of time."
+    if lengths := _unequal_days(after, before):
+        unit, per_day = ("days", 1) if min(lengths) > 1 else ("hours", 24)
+        new, old = (f"{per_day * length:,.5g}" for length in lengths)
+        rate = "Go by the rate, which is the percentage change for equal lengths of time."
         rate = "Distinct people have no rate per day." if after.count == "people" else rate
-        notes.append(f"The later slices last {ratio:.4g} times as long as the earlier. {rate}")
+        notes.append(f"The later slices cover {new} {unit}, and the earlier {old}. {rate}")
+    elif not (days(after) and days(before)) and len(after.slices) != len(before.slices):
+        new, old = (f"{len(own.slices) or 1:,}" for own in (after, before))
+        notes.append(f"Slices added up: {new} in the later count, and {old} in the earlier.")
     if _limit(after) != _limit(before):
         notes.append(
             f"The later release counts {_limit(after)}, and the earlier one {_limit(before)}. "
@@ -103,13 +110,9 @@ def comparison_facts(after: Manifest, before: Manifest) -> dict[str, str]:
     return {name: fact for name, fact in facts.items() if fact}
 
 
-def _lengths(after: Manifest, before: Manifest) -> tuple[float, float] | None:
-    """Cycles with no declared periods have lengths only relative to others of their release."""
-    dated = [bool(own.slice_axis and own.slice_axis.periods) for own in (after, before)]
-    if not all(dated) and replace(after, slices=()) != replace(before, slices=()):
-        return None
+def _unequal_days(after: Manifest, before: Manifest) -> tuple[float, float] | None:
     new, old = days(after), days(before)
-    return (new, old) if new and old else None
+    return (new, old) if new and old and abs(new / old - 1) > 1e-9 else None
 
 
 def _limit(manifest: Manifest) -> str:

@@ -104,7 +104,7 @@ class DensityMap:
         chosen = [position for position, label in enumerate(self.slices) if label in wanted]
         if len(chosen) == len(self.slices):
             return self
-        manifest = replace(self.manifest, slices=tuple(self.slices[i] for i in chosen))
+        manifest = self.manifest.of_slices([self.slices[i] for i in chosen])
         selected = replace(self, manifest=manifest, values=values_of_slices(self.values, chosen))
         if self.profiles:  # Its measurements are of all the slices together.
             profiles = self.profiles.select(chosen)

@@ -43,7 +43,9 @@ def check_manifest(manifest: Manifest) -> None:
     _require(manifest.lattice.geographic or manifest.lattice.crs != LONLAT)
     _require(len(set(manifest.slices)) == len(manifest.slices))
     _require(not manifest.slice_axis or {*manifest.slice_axis.labels} >= {*manifest.slices})
-    _require(all(1 <= part.scale < 1e30 for part in manifest.parts))
+    _require(
+        all(1 <= part.scale < 1e30 and 0 <= part.scale_error < 1e30 for part in manifest.parts)
+    )
     _require(tuple(manifest.fates) in (FATES, FATES[:-1]))
     _require(manifest.kept_share is None or 1e-30 < manifest.kept_share <= 1)
     _require(manifest.counted_rows is None or manifest.counted_rows >= 1)

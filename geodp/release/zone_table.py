@@ -69,7 +69,7 @@ class ZoneTable:
         """The table of the slices with exactly these labels."""
         chosen = [position for position, label in enumerate(self.slices) if label in wanted]
         return ZoneTable(
-            replace(self.manifest, slices=tuple(self.slices[i] for i in chosen)),
+            self.manifest.of_slices([self.slices[i] for i in chosen]),
             self.zones,
             self.estimates.of_slices(chosen),
             self.measurements.of_slices(chosen),
@@ -118,12 +118,20 @@ class ZoneTable:
         A zone that a region cuts gives it a share by area. The interval reaches from none of that
         zone's rows to all of them.
         """
+        return self.figures_of(*self.placed(regions), level)
+
+    def placed(self, regions: Any) -> tuple[Overlaps, Floats]:
+        """Where regions meet the zones, and the share of each that is covered."""
         polygons = as_polygons(regions, self.lattice)
         pairs = self.zones.overlaps(polygons, self.lattice.geographic)
         covered = np.bincount(pairs.region, pairs.area, len(polygons)).astype(float)
         if not is_geometry(regions):  # Boxes were cut to the bounds.
             covered *= Coverage(replace(self.manifest, public_inputs=()), (), None).shares(regions)
-        figures = self._of_overlaps(pairs, len(polygons), level)
+        return pairs, covered
+
+    def figures_of(self, pairs: Overlaps, covered: Floats, level: float) -> Figures:
+        """:meth:`figures` for regions that are :meth:`placed`."""
+        figures = self._of_overlaps(pairs, len(covered), level)
         estimate = figures["count"], figures["low"], figures["high"]
         return Answer.of(estimate, np.where(covered > _WHOLE, 1, covered))._asdict() | figures
 

@@ -90,7 +90,7 @@ def test_the_command_line(cli, releases):
     expected = releases[LATE].change(releases[EARLY], BOX)
     out = cli(*since, "--bbox", *BOX)[1]
     assert f"{expected.difference:+,.0f} (95% interval" in out
-    assert "1.333 times as long" in out
+    assert "cover 4 days, and the earlier 3" in out
     answer = json.loads(cli(*since, "--bbox", *BOX, "--json")[1])
     assert (answer["rate"], answer["since_slices"]) == (expected.rate, f"{EARLY} (UTC)")
 
@@ -126,3 +126,29 @@ def test_a_region_that_the_two_cover_differently_has_no_change(seeded_build, tri
     change = closed.change(seeded_build(trips, **plain), [BOX, (-73.9, 40.6, -73.8, 40.7)])
     assert list(change.trend) == ["not comparable", "within noise"]
     assert np.isnan(change.difference[0])
+
+
+@pytest.mark.usefixtures("files")
+def test_places_that_need_no_file(cli, releases):
+    late, since = releases[LATE], ("query", "late.geodp", "--since", "early.geodp")
+    cli(*since, "--regions", "grid:5000", "-o", "cells.parquet")
+    cells = geopandas.read_parquet("cells.parquet")
+    assert cells.after.sum() == pytest.approx(late.total, rel=0.01)
+    if not late.manifest.zones:
+        assert "Say where" in cli(*since)[2]
+        return
+    own = pd.DataFrame(json.loads(cli(*since, "--json")[1]))
+    assert list(own.code) == list(SQUARES.code)
+    np.testing.assert_allclose(
+        own[["difference", "low", "high"]].T, late.change("early.geodp", SQUARES)
+    )
+
+
+def test_only_declared_periods_have_a_rate(seeded_build, trips):
+    def weekend_against_the_rest(slices):
+        release = seeded_build(trips, bounds=BOUNDS, depth=8, slices=slices, **CLOCK)
+        return release.select("Sat,Sun").change(release.select("Mon-Fri"), BOX)
+
+    march = weekend_against_the_rest("2024-03,weekday")  # It has 10 such days, and 21 others.
+    assert 100 + march.rate == pytest.approx((100 + march.percent) * 21 / 10)
+    assert not hasattr(weekend_against_the_rest("weekday"), "rate")

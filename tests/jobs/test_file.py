@@ -66,7 +66,7 @@ def test_a_parameter_stays_text(read, value):
         ("date = 2024-03-01", "day = 1", "does not declare"),
         ('dataset = "$$${date}"', "[cap]\nepsilon = 2", "Name the data set to cap"),
         ('dataset = "$$${date}"', "[[export]]\nhexagons = 8", r"export\]\] 1: Name a file"),
-        (JOB, "", r"no \[build\]"),
+        (JOB, "", r"none of the tables"),
     ],
 )
 def test_a_mistake_is_named(read, old, new, cause):

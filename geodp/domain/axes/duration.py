@@ -5,31 +5,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from geodp.domain.axes.periods import Span
-
 if TYPE_CHECKING:
     from geodp.domain.manifest import Manifest
 
-_WHOLE_CALENDAR = Span.parse("2001-01..2028-12")
-"""In these 28 years, each date falls on each weekday equally often."""
 _LONGEST = timedelta(days=100 * 366)
 
 
 def days(manifest: "Manifest") -> float | None:
-    """The wall-clock days that a release's slices take in; None if they are not of time.
-
-    Cycles with no declared periods get their share of 28 years.
-    """
+    """The wall-clock days that a release's slices take in; None if it declares no periods."""
     axis = manifest.slice_axis
-    if axis is None or axis.kind == "category":
+    if axis is None or axis.periods is None:
+        return None
+    spans = axis.periods.spans
+    if spans[-1].end - spans[0].start > _LONGEST:
         return None
     timed = [at for at, factor in enumerate(axis.factors) if factor.kind != "category"]
     factors = [axis.factors[at] for at in timed]
     chosen = np.zeros([len(factor.labels) for factor in factors], bool)
     chosen[tuple(axis.positions(manifest.slices).T[timed])] = True
-    spans = axis.periods.spans if axis.periods else (_WHOLE_CALENDAR,)
-    if spans[-1].end - spans[0].start > _LONGEST:
-        return None
     # Between these moments, nothing moves from one slice to another.
     edges = np.array(spans, "datetime64[s]").ravel()
     hours = np.arange(*edges[[0, -1]].astype("datetime64[h]") + np.timedelta64(1, "h"))
