@@ -77,7 +77,7 @@ def scores(late: Side, early: Side, boxes: Any) -> dict[str, float]:
 
 
 def main(path: str | None = None) -> None:
-    trips = pd.read_parquet(path).dropna(subset=["lon", "lat"]) if path else synthetic()
+    trips = pd.read_parquet(path, columns=["lon", "lat", "time"]).dropna() if path else synthetic()
     xy, rng = trips[["lon", "lat"]].to_numpy(), np.random.default_rng(0)
     bounds = (*(xy.min(axis=0) - 0.05).round(2), *(xy.max(axis=0) + 0.05).round(2))
     halves = np.exp(rng.uniform(np.log(0.0005), np.log(0.025), (400, 2)))
