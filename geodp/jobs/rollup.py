@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from geodp.domain.errors import GeodpError
@@ -44,7 +45,7 @@ def is_combined(file: JobFile, parts: dict[str, str], receipt: Receipt, overwrit
     return False
 
 
-def _matches(text: str) -> list[Location]:
+def _matches(text: str) -> Sequence[Location]:
     place = location(text)
     if glob.escape(text) == text and not place.is_dir():
         return [place]

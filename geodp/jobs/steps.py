@@ -43,14 +43,7 @@ def rehearse_step(step: Step, job: Job, crs: str) -> None:
     """Find what only trying can find, on a blank stand-in for the release that is to be built."""
     blank = _blank_release(job, crs)
     if step.kind == "query":
-        options = dict(step.options)
-        query = Query.from_options(options)
-        Question(query, blank)  # An earlier release must be there, but a blank is no match for it.
-        options |= {"since": None, "since_slices": None}
-        if job.zoning.zones is not None and not (query.file or query.bbox or query.circle):
-            options |= {"bbox": blank.lattice.bounds, "by_slice": False}
-            step = replace(step, output=step.output.with_suffix(".json"))
-        try_query(replace(step, options=options), blank)
+        _rehearse_query(step, blank, on_zones=job.zoning.zones is not None)
         return
     kind, options = plan_export(step.output, step.options)
     chosen = blank if options.slices is None else blank.select(options.slices)
@@ -63,6 +56,15 @@ def rehearse_step(step: Step, job: Job, crs: str) -> None:
         flows=zoning.flows,
     )
     writer_for(manifest, kind, step.output, options)
+
+
+def _rehearse_query(step: Step, blank: Release, on_zones: bool) -> None:
+    query = Query.from_options(step.options)
+    Question(query, blank)  # An earlier release must be there, though a blank is no match for it.
+    options = step.options | {"since": None, "since_slices": None}
+    if on_zones and not (query.file or query.bbox or query.circle):
+        options["bbox"] = blank.lattice.bounds  # In place of the zones, which a blank lacks.
+    try_query(replace(step, options=options), blank)
 
 
 def try_query(step: Step, release: Release) -> None:

@@ -72,7 +72,7 @@ def scores(late: Side, early: Side, boxes: Any) -> dict[str, float]:
         "flagged": np.mean(table.trend != "within noise"),
         "wrongly": np.mean(((table.low > 0) & (true <= 0)) | ((table.high < 0) & (true >= 0))),
         "width / error": np.median(table.high - table.low)
-        / np.median(abs(table.difference - true)),
+        / np.median(abs(table["difference"] - true)),
     }
 
 
