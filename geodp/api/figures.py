@@ -1,6 +1,5 @@
 """The columns that a query adds to its regions: counts or changes, in all or by slice."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.job.tables import Zoning
 from geodp.release.answer import Answer
 from geodp.release.by_slice import figures_by_slice
-from geodp.release.change import Content, change_figures
+from geodp.release.change import Ask, Content, change_figures
 from geodp.release.comparability import check_comparable
 from geodp.release.density_map import DensityMap
 from geodp.release.queries.answering import is_geometry
@@ -46,15 +45,13 @@ def figures(
     """
     if before is not None:
         _check_pair(content, before, regions is None, by_slice)
-    ask = _asking(content, regions, level)
-    ask_before = ask if before is None else _asking(before, regions, level)
+    ask = _asking(content, regions)
+    ask_before = ask if before is None else _asking(before, regions)
 
     def of(late: Content, early: "Content | None") -> dict[str, Any]:
-        return (
-            ask(late)
-            if early is None
-            else change_figures(late, early, ask(late), ask_before(early))
-        )
+        if early is None:
+            return ask(late, level)
+        return change_figures(late, early, ask, ask_before, level)
 
     if not by_slice:
         return of(content, before)
@@ -86,19 +83,19 @@ def _check_pair(after: Any, before: Any, own_zones: bool, by_slice: bool) -> Non
         raise GeodpError(f"The two releases are not tables on the same zones. {SAY_WHERE}")
 
 
-def _asking(content: Content, regions: Any, level: float) -> Callable[[Any], dict[str, Any]]:
-    """Gives the regions' figures in any selection of a content, with the geometry done once."""
+def _asking(content: Content, regions: Any) -> Ask:
+    """Do the geometry once, for any selection of the content."""
     if isinstance(content, DensityMap):
         if is_geometry(regions):
             from geodp.release.queries.shapes import as_polygons
 
             regions = as_polygons(regions, content.lattice)
-        return lambda selection: selection.figures(regions, level)
+        return lambda selection, level: selection.figures(regions, level)
     if regions is not None:
         placed = content.placed(regions)
-        return lambda selection: selection.figures_of(*placed, level)
+        return lambda selection, level: selection.figures_of(*placed, level)
 
-    def of_zones(selection: Any) -> dict[str, Any]:
+    def of_zones(selection: Any, level: float) -> dict[str, Any]:
         found = selection.by_zone(level)
         estimate = found["count"], found["low"], found["high"]
         return Answer.of(estimate, content.zones.covered.astype(float))._asdict() | found

@@ -6,7 +6,7 @@ either interval allows for, such as a zone that a region cuts, is allowed for in
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from geodp.release.zone_table import ZoneTable
 
 Content: TypeAlias = "DensityMap | ZoneTable"
+Ask: TypeAlias = Callable[[Any, float], dict[str, Any]]
+"""Gives some regions' figures, in a selection of a release and at a level."""
 
 UP, DOWN, UNCLEAR, NOT_COMPARABLE = "up", "down", "within noise", "not comparable"
 
@@ -63,12 +65,13 @@ class _Side(NamedTuple):
 
 
 def change_figures(
-    after: Content, before: Content, new: Mapping[str, Any], old: Mapping[str, Any]
+    after: Content, before: Content, ask_after: Ask, ask_before: Ask, level: float
 ) -> dict[str, Any]:
-    """Every column that a comparison adds to its regions, from their figures in the two releases.
+    """Every column that a comparison adds to its regions.
 
     They are NaN for a region of which the two cover different parts, or none.
     """
+    new, old = _figures(after, ask_after, level), _figures(before, ask_before, level)
     least = np.minimum(new["covered"], old["covered"])
     known = least == 1
     if np.any(~known & (least > 0)) and covers_the_same(after, before):
@@ -86,6 +89,21 @@ def change_figures(
         figures |= dict(zip(rate, _percent(late, early, opposition), strict=True))
         figures["rate_trend"] = _trend(*_difference_range(late, early, opposition))
     return figures | {"covered": least, "too_fine": new["too_fine"] | old["too_fine"]}
+
+
+def _figures(content: Content, ask: Ask, level: float) -> dict[str, Any]:
+    """A table's noise can be whole rows, and two that are seldom off by one are so twice as often.
+
+    So an interval of a row or less each way is taken at half the rate of misses.
+    """
+    figures = ask(content, level)
+    if isinstance(content, DensityMap):
+        return figures
+    narrow, wider = (
+        figures["high"] - figures["low"] < 2.5,
+        ask(content, min((1 + level) / 2, 0.999999)),
+    )
+    return figures | {end: np.where(narrow, wider[end], figures[end]) for end in ("low", "high")}
 
 
 def _opposition(after: Content, before: Content) -> float:

@@ -152,3 +152,11 @@ def test_only_declared_periods_have_a_rate(seeded_build, trips):
     march = weekend_against_the_rest("2024-03,weekday")  # It has 10 such days, and 21 others.
     assert 100 + march.rate == pytest.approx((100 + march.percent) * 21 / 10)
     assert not hasattr(weekend_against_the_rest("weekday"), "rate")
+
+
+@pytest.mark.parametrize("epsilon", [2, 3.8])
+def test_noise_of_whole_rows_is_allowed_for_on_both_sides(seeded_build, epsilon):
+    x, y = np.random.default_rng(1).uniform(0, 50_000, (2, 60_000))
+    grid = {"bounds": (0, 0, 50_000, 50_000), "crs": 32631, "zones": "grid:1000", "unit": "row"}
+    one, again = (seeded_build(np.c_[x, y], epsilon=epsilon, **grid) for _ in range(2))
+    assert np.mean(one.change(again).trend == "within noise") > 0.95
