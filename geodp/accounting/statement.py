@@ -135,9 +135,10 @@ def _before(manifest: "Manifest") -> list[str]:
     limit = f"Points per unit were limited to {manifest.max_points:,}, picked at random."
     if manifest.zones:
         limit = f"What one unit adds to the whole table was limited to {manifest.max_points:,}."
+    misplaced = "lay outside the bounds, at 0, 0, or " * (manifest.zone_rule != "id")
     kept = "" if share is None else f" By a noisy estimate that kept {share:.0%} of usable rows."
     return [
-        "Rows were dropped if they lay outside the bounds, at 0, 0, or lacked a needed value.",
+        f"Rows were dropped if they {misplaced}lacked a needed value.",
         "Each row is in at most one slice; rows in none were dropped." * bool(manifest.slices),
         (limit + kept) * (unit.kind == "person"),
         "Each row stood for a number of different people." * (unit.kind == "counted"),

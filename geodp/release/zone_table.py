@@ -123,7 +123,7 @@ class ZoneTable:
     def placed(self, regions: Any) -> tuple[Overlaps, Floats]:
         """Where regions meet the zones, and the share of each that is covered."""
         polygons = as_polygons(regions, self.lattice)
-        pairs = self.zones.overlaps(polygons, self.lattice.geographic)
+        pairs = self.zones.overlaps(polygons, self.lattice)
         covered = np.bincount(pairs.region, pairs.area, len(polygons)).astype(float)
         if not is_geometry(regions):  # Boxes were cut to the bounds.
             covered *= Coverage(replace(self.manifest, public_inputs=()), (), None).shares(regions)
@@ -191,6 +191,7 @@ class ZoneTable:
         manifest = self.manifest
         ends = sums.count_range(level)
         count, low, high = scaled_up(counts, ends, counts, np.ones(1), level, manifest)
+        low, high = np.minimum(low.round(4), count), np.maximum(high.round(4), count)
         figures = {"count": count, "low": np.maximum(low, 0), "high": high}
         if values is None or manifest.value_range is None:
             return figures
@@ -234,7 +235,8 @@ class ZoneTable:
         if adding and self.manifest.count == "people":
             raise GeodpError(
                 "This release counts distinct people, which do not add up across zones or slices: "
-                "one person can be in several. Read its table, or ask about one zone in one slice."
+                "one person can be in several. Export its table as .csv, or ask about one zone in "
+                "one slice."
             )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -60,7 +60,7 @@ def test_ids_stay_exact_and_text_stays_text(exact, districts, tmp_path):
             f"'{names[1]}",
             names[2],
         ]
-    for ending in ("gpkg", "geojson", "fgb", "geoparquet", "mbtiles"):
+    for ending in ("gpkg", "geojson", "fgb", "shp", "geoparquet", "mbtiles"):
         release.export(path := tmp_path / f"a.{ending}")
         read = geopandas.read_parquet if ending == "geoparquet" else geopandas.read_file
         if ending == "mbtiles":
@@ -68,7 +68,7 @@ def test_ids_stay_exact_and_text_stays_text(exact, districts, tmp_path):
         else:
             layer = read(path, **{"layer": "counts"} if ending == "gpkg" else {})
         layer = layer.drop_duplicates("big").sort_values("big")
-        assert (list(layer.name), list(layer.big)) == (names, list(zones.big))
+        assert (list(layer.name), list(map(int, layer.big))) == (names, list(zones.big))
         assert set(layer.count_1) == {"mine"}
 
 
@@ -251,6 +251,11 @@ def test_a_job_refuses_such_an_export_before_it_spends(tmp_path, trips):
         with pytest.raises(geodp.GeodpError, match="is for a"):
             geodp.jobs.run(tmp_path / "job.toml")
         assert not (tmp_path / "t.geodp").exists()
+
+
+def test_a_few_outliers_do_not_take_up_the_colours():
+    fares = np.r_[np.linspace(10, 14, 100), 52, 55, 60]
+    assert np.bincount(Classes.fit(fares).of(fares)).max() <= 55
 
 
 @given(st.lists(st.floats(-1e18, 1e18).map(lambda value: round(value, 9)), max_size=30))

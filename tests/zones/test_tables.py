@@ -230,3 +230,10 @@ def test_counts_with_fractions_stop_the_build(exact, trips):
     rows = trips.assign(paid=trips.fare.round() + (trips.index % 5 == 0) / 2)
     with pytest.raises(geodp.MisreadError, match=r"whole numbers of people.*--value"):
         exact(rows, count_column="paid", epsilon=1)
+
+
+def test_a_zones_own_outline_stands_for_it_where_borders_overlap(exact, districts):
+    zones = districts.set_geometry(shapely.buffer(districts.geometry.to_numpy(), 5e-4)).to_crs(2263)
+    release = exact(zones=zones, zone_id="code", user="rider", count="people", epsilon=5)
+    figures = ["count", "low", "high"]
+    np.testing.assert_allclose(release.query(zones)[figures], release.table()[figures])

@@ -180,6 +180,13 @@ def _ogr(
     loose = frame.loc[:, kinds.isin(["object", "geometry", "uint64"])]
     for name, array in _attributes(loose).items():
         frame[name] = pandas.arrays.ArrowExtensionArray(array)
+    if path.suffix.lower() == ".shp":  # Readers take a wider field of numbers for floats.
+        for name, column in frame.items():
+            if (
+                column.dtype.kind == "i"
+                and not column.dropna().between(1 - 10**17, 10**18 - 1).all()
+            ):
+                frame[name] = column.astype("string")
     # GDAL takes names that differ only in case for one column.
     names: list[str] = []
     for name in frame.columns:

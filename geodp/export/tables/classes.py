@@ -37,7 +37,13 @@ class Classes:
         low, high = np.quantile(known, [0.02, 0.995], method="nearest").tolist()
         if high - low <= 1e-6 * abs(high):
             return cls((float(f"{high:.2g}"),))
-        candidates = _ratios(low, high) if 0 < low < high / _WIDE else _widths(low, high)
+        if 0 < low < high / _WIDE:
+            candidates = _ratios(low, high)
+        else:  # A few outliers, such as the fares from airports, must not take up all the colours.
+            first, third = np.quantile(known, [0.25, 0.75]).tolist()
+            if (reach := 3 * (third - first)) > 1e-3 * max(abs(low), abs(high)):
+                low, high = max(low, first - reach), min(high, third + reach)
+            candidates = _widths(low, high)
         for rounds in candidates:
             if len(breaks := rounds[(rounds > low) & (rounds <= high)]) <= _MOST_BREAKS:
                 break

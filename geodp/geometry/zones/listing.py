@@ -10,7 +10,7 @@ import shapely
 from geodp.domain.arrays import Bools, Floats, Ints
 from geodp.domain.axes.lattice import Lattice
 from geodp.geometry.extents import in_space
-from geodp.geometry.regions import Polygons, folded
+from geodp.geometry.regions import Polygons, folded, polygons_in
 
 if TYPE_CHECKING:
     import geopandas
@@ -75,9 +75,9 @@ class Zones:
         centres[zones] = points
         return in_space(lattice.crs, centres)
 
-    def overlaps(self, regions: Polygons, geographic: bool) -> Overlaps:
+    def overlaps(self, regions: Polygons, lattice: Lattice) -> Overlaps:
         """Compare the zones with valid polygons in the release's CRS."""
-        regions = folded(regions, 0) if geographic else regions
+        regions = folded(regions, 0) if lattice.geographic else regions
         region, zone = self._tree.query(regions, "intersects")
         whole = self._areas[zone]
         shapely.prepare(regions)
@@ -88,9 +88,21 @@ class Zones:
         of_region = area / np.maximum(shapely.area(regions)[region], np.finfo(float).tiny)
         relative = np.maximum(share, of_region)
         share[share > 1 - _ROUNDING] = 1
+        # A zone's own outline stands for that zone, without the slivers that its neighbours took.
+        main = np.flatnonzero((share == 1) & (of_region > 0.5) & (of_region < 1 - _ROUNDING))
+        given = self._given_areas(zone[main], lattice)
+        own = main[np.isclose(given, shapely.area(regions[region[main]]), rtol=1e-5, atol=0)]
+        slivers = np.isin(region, region[own]) & (share < 0.5)
+        share[slivers] = 0
         least, most = np.maximum(1 - (1 - share) / _SLIVER, 0), np.minimum(relative / _SLIVER, 1)
-        real = relative > _ROUNDING
+        most[slivers], real = 0, relative > _ROUNDING
         return Overlaps(*(each[real] for each in (region, zone, share, least, most, of_region)))
+
+    def _given_areas(self, zones: Ints, lattice: Lattice) -> Floats:
+        outlines = self.layer.geometry.iloc[zones]
+        if not len(zones) or not outlines.geom_type.str.endswith("Polygon").all():
+            return np.zeros(len(zones))
+        return shapely.area(polygons_in(lattice.crs, outlines))
 
     @cached_property
     def _areas(self) -> Floats:
