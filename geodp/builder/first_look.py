@@ -34,8 +34,8 @@ _CAUSES = {
     "names the causes.",
 }
 _CAUSES_BY_ID = {
-    "outside": "name no zone of --zones, or lie outside the slices. Check that --zone-column holds "
-    "the ids of --zone-id, or H3 cells of the same resolution within the bounds.",
+    "outside": "name no zone of --zones, or lie outside the slices. Check that --zone-column and any "
+    "--to-zone-column hold the ids of --zone-id, or H3 cells of the same resolution in the bounds.",
     "unusable": "have no zone id, time or value. Check the columns that are read.",
 }
 _AMBIGUOUS = (

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _PLACEHOLDER = r"[A-Z]+"
 _BARE = rf"(?:{_NUMBER}|{_PLACEHOLDER})"
-_WORDS = "row|private|yes|no|dmy|mdy|ymd|point|comma|processes"
+_WORDS = "row|people|private|yes|no|dmy|mdy|ymd|point|comma|processes"
 _TEXT = rf"{_WORDS}|[A-Za-z]+[-:,/\d][\w,/-]*\w"
 _END = r"(?=[.,;:?)]*(?:\s|$))"
 _QUOTED = r"""`[^`]*`|(?<!\w)'(?:\\.|[^'\\])*'|(?<!\w)"(?:\\.|[^"\\])*\""""

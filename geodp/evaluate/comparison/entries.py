@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class ExactTable:
 
     def questions(self) -> list[QuerySet]:
         """The counts of all entries and, with a value, their sums and means."""
-        asked = {"count": (self._covered, self.counts)}
+        asked: dict[str, tuple[Bools, Any]] = {"count": (self._covered, self.counts)}
         if self._job.measuring.value is not None:
             asked["sum"] = self._covered, self.sums
             asked["mean"] = self.counts >= FEWEST_FOR_A_MEAN, self.sums / np.maximum(self.counts, 1)
@@ -97,9 +98,10 @@ def as_map(job: Job, exact: ExactTable) -> Job:
     return replace(job, zoning=Zoning(), area=area)
 
 
-def _kept(held: HeldInput, scope: Scope) -> tuple[np.ndarray, Floats, Floats]:
+def _kept(held: HeldInput, scope: Scope) -> tuple[Any, Any, Any]:
     """The key, weight and clamped value of each row that counts, or each visitor of an entry."""
-    found, key = [(np.zeros((0, 3), np.int64), np.zeros(0), np.zeros(0))], hash_key(bytes(32))
+    found: list[Any] = [(np.zeros((0, 3), np.int64), np.zeros(0), np.zeros(0))]
+    key = hash_key(bytes(32))
     for rows, crs in held.batches():
         codes = row_codes(rows, crs, scope)
         kept, visits = codes >= 0, np.c_[codes, codes, codes]

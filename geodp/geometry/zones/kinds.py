@@ -1,6 +1,7 @@
 """From the option ``--zones`` to candidate zones: a layer, H3 cells or a metric grid."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -102,10 +103,8 @@ def from_layer(
     source: Any, id_column: str | None, within: float | None, crs: str, near: Bounds | None
 ) -> Candidates:
     """The zones of a layer. Features with one id are parts of one zone."""
-    try:
+    with _about_zones():
         features = read_layer(source)
-    except GeodpError as error:
-        raise GeodpError(f"--zones: {error}") from None
     if not 0 < len(features) <= MAX_ZONES:
         raise GeodpError(f"--zones must hold 1 to {MAX_ZONES:,} zones, not {len(features):,}.")
     features, id_column = _with_ids(features, id_column)
@@ -128,7 +127,8 @@ def from_layer(
     layer = _dissolved(features, id_column)
     if within is not None:
         return _nearest(layer, id_column, within, crs, only_points=dimensions.max() == 0)
-    shapes = polygons_in(crs, layer, near)
+    with _about_zones():
+        shapes = polygons_in(crs, layer, near)
     shapes = folded(shapes, 0) if is_geographic(crs) else shapes
     ranks, geographic = finders.precedence(shapes), is_geographic(crs)
     return Candidates(
@@ -140,6 +140,14 @@ def from_layer(
         "polygons",
         ranks,
     )
+
+
+@contextmanager
+def _about_zones() -> Iterator[None]:
+    try:
+        yield
+    except GeodpError as error:
+        raise GeodpError(f"--zones: {error}") from None
 
 
 def _with_ids(features: Any, name: str | None) -> tuple[Any, str]:
