@@ -25,7 +25,7 @@ _FALSE_SUSPICION = 5e-3
 _OUTNUMBERED = {"swapped": 2, "unusable": 100}
 _CAUSES = {
     "swapped": "lie outside the bounds, but inside them with x and y exchanged. Bounds and "
-    "coordinates go longitude first: check --bounds, or exchange --x and --y.",
+    "coordinates go longitude first: check --bounds or --zones, or exchange --x and --y.",
     "outside": "lie outside the bounds, the region, the zones or the slices, or are excluded. "
     "Check --bounds (west south east north), --crs or --input-crs, and --slices; `geodp inspect` "
     "shows where the points are.",
@@ -34,8 +34,9 @@ _CAUSES = {
     "names the causes.",
 }
 _CAUSES_BY_ID = {
-    "outside": "name no zone of --zones, or lie outside the slices. Check that --zone-column and any "
-    "--to-zone-column hold the ids of --zone-id, or H3 cells of the same resolution in the bounds.",
+    "outside": "name no zone of --zones, or lie outside the slices. Check that --zone-column and "
+    "any --to-zone-column hold the ids of --zone-id, or H3 cells of the same resolution within the "
+    "bounds.",
     "unusable": "have no zone id, time or value. Check the columns that are read.",
 }
 _AMBIGUOUS = (

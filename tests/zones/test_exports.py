@@ -256,6 +256,7 @@ def test_a_job_refuses_such_an_export_before_it_spends(tmp_path, trips):
 def test_a_few_outliers_do_not_take_up_the_colours():
     fares = np.r_[np.linspace(10, 14, 100), 52, 55, 60]
     assert np.bincount(Classes.fit(fares).of(fares)).max() <= 55
+    assert np.diff(Classes.fit(fares, error=10).breaks).min() >= 5
 
 
 @given(st.lists(st.floats(-1e18, 1e18).map(lambda value: round(value, 9)), max_size=30))

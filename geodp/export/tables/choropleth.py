@@ -46,7 +46,11 @@ class Choropleth:
 
     @cached_property
     def classes(self) -> Classes:
-        return Classes.fit(self.shades)
+        prefix = "" if self.measure == "count" else f"{self.measure}_"
+        widths = (self.figures[f"{prefix}high"] - self.figures[f"{prefix}low"])[
+            ~np.isnan(self.shades)
+        ]
+        return Classes.fit(self.shades, float(np.median(widths)) if len(widths) else 0)
 
     @property
     def title(self) -> str:

@@ -29,8 +29,11 @@ class Classes:
     breaks: tuple[float, ...]
 
     @classmethod
-    def fit(cls, values: Floats) -> "Classes":
-        """Classes that span nearly all the values. NaN is ignored."""
+    def fit(cls, values: Floats, error: float = 0) -> "Classes":
+        """Classes that span nearly all the values. NaN is ignored.
+
+        ``error`` is the typical width of a value's interval, within which differences are noise.
+        """
         known = values[~np.isnan(values)]
         if not len(known):
             return cls((1.0,))
@@ -41,7 +44,7 @@ class Classes:
             candidates = _ratios(low, high)
         else:  # A few outliers, such as the fares from airports, must not take up all the colours.
             first, third = np.quantile(known, [0.25, 0.75]).tolist()
-            if (reach := 3 * (third - first)) > 1e-3 * max(abs(low), abs(high)):
+            if (reach := 3 * max(third - first, error)) > 1e-3 * max(abs(low), abs(high)):
                 low, high = max(low, first - reach), min(high, third + reach)
             candidates = _widths(low, high)
         for rounds in candidates:
