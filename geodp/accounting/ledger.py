@@ -205,7 +205,9 @@ class Charge:
             others = sorted(filter(is_label, capped - names))[:_LABELS_SHOWN]
             lines += [(label, _accounts(store, [label])[0]) for label in others]
             if places := {name for name in capped if is_place(name)} - {*own.names}:
-                lines.append((A_PLACE, most_charged(_accounts(store, places))))
+                lines.append((A_PLACE, place := most_charged(_accounts(store, places))))
+                if not labels and str(place).startswith(str(own)):  # It would say the same.
+                    del lines[0]
         return "\n".join(f"Spent so far on {title}: {account}" for title, account in lines)
 
 
@@ -240,15 +242,23 @@ def _resolve(store: Store, dataset: str | os.PathLike[str]) -> list[str]:
 
 
 def _worth_showing(store: Store, names: Collection[str]) -> list[str]:
-    """Leave out each folder that merely could have been meant by a label, until it exists."""
+    """What could be a label or a folder is capped as both. Leave out the one that was not meant."""
     caps, charged = store.caps(), store.charged(names)
     budgets = {name: cap.budget for name, cap in caps.items()}
     words = {name.casefold(): budgets.get(name) for name in names if is_label(name)}
 
+    twins = {
+        name: word
+        for name in filter(os.path.isabs, names)
+        if (word := os.path.basename(name).casefold()) in words and words[word] == budgets.get(name)
+    }
+    real = {name for name in twins if name in charged or os.path.lexists(name)}
+    meant = {twins[name] for name in real}
+
     def is_guess(name: str) -> bool:
-        word = os.path.basename(name).casefold()
-        is_twin = os.path.isabs(name) and word in words and words[word] == budgets.get(name)
-        return is_twin and name not in charged and not os.path.lexists(name)
+        if is_label(name):
+            return name.casefold() in meant and name not in charged
+        return name in twins and name not in real
 
     return [name for name in names if not is_guess(name)]
 

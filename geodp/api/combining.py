@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,11 @@ import numpy as np
 
 from geodp.api.keywords import takes_options
 from geodp.api.release import Release, open_release
+from geodp.api.release_files import release_files
 from geodp.domain.errors import GeodpError
 from geodp.domain.limits import MAX_SLICES
 from geodp.domain.manifest import Part
+from geodp.location import location
 from geodp.release.combined_manifest import combined_manifest, stored_order
 from geodp.release.container import Arrays
 from geodp.release.density_map import DensityMap
@@ -26,7 +28,7 @@ Source = Release | str | os.PathLike[str]
 
 
 @takes_options
-def combine(releases: Iterable[Source] | Mapping[str, Source]) -> Release:
+def combine(releases: Source | Iterable[Source] | Mapping[str, Source]) -> Release:
     """One release from several of the same place, such as a month's days. It costs no privacy.
 
     The map or table is estimated afresh from all their measurements, so it is more accurate than
@@ -36,9 +38,9 @@ def combine(releases: Iterable[Source] | Mapping[str, Source]) -> Release:
     Parameters
     ----------
     releases
-        Releases or their files, with the same bounds, unit and mechanism. They become the slices.
-        Those built with periods keep their labels. Others are named by the keys of a dict, else
-        after their files, else by number from 1.
+        Releases, or their files, globs or folders, with the same bounds, unit and mechanism. They
+        become the slices. Those built with periods keep their labels. Others are named by the keys
+        of a dict, else after their files, else by number from 1.
 
     Examples
     --------
@@ -76,7 +78,10 @@ def combine(releases: Iterable[Source] | Mapping[str, Source]) -> Release:
 def _named(releases: Any) -> tuple[list[str], list[Source]]:
     if isinstance(releases, str | os.PathLike | Release) or not isinstance(releases, Iterable):
         releases = [releases]
-    sources = list(releases.values() if isinstance(releases, Mapping) else releases)
+    if isinstance(releases, Mapping):
+        sources = list(releases.values())
+    else:
+        sources = [found for source in releases for found in _expanded(source)]
     if not 0 < len(sources) <= MAX_SLICES:
         raise GeodpError(f"Give 1 to {MAX_SLICES:,} releases to combine, not {len(sources):,}.")
     for source in sources:
@@ -90,6 +95,14 @@ def _named(releases: Any) -> tuple[list[str], list[Source]]:
     if len({path.stem for path in paths}) == len(paths):
         return [path.stem for path in paths], sources
     return [path.with_suffix("").as_posix() for path in paths], sources
+
+
+def _expanded(source: Any) -> Sequence[Any]:
+    if not isinstance(source, str | os.PathLike):
+        return [source]
+    if not (files := release_files(source)):
+        raise GeodpError(f"No release matches {location(source)}. Check the path.")
+    return files
 
 
 def _opened(name: str, source: Source) -> Any:

@@ -1,14 +1,10 @@
 """The releases that a job's ``[combine]`` joins, and whether it must join them again."""
 
-import glob
-import os
-from collections.abc import Sequence
-from pathlib import Path
-
+from geodp.api.release_files import release_files
 from geodp.domain.errors import GeodpError
 from geodp.jobs.file import JobFile
 from geodp.jobs.receipt import Receipt, digest, output_key
-from geodp.location import Location, Url, location
+from geodp.location import Location
 
 _PART = "part "
 """Marks the entries of a receipt that stand for combined releases, and not for build options."""
@@ -16,7 +12,7 @@ _PART = "part "
 
 def parts_of(file: JobFile) -> list[Location]:
     """The releases that the inputs name now: files, globs, or folders of ``.geodp`` files."""
-    found = {place: None for text in file.inputs for place in _matches(text)}
+    found = {place: None for text in file.inputs for place in release_files(text)}
     return [place for place in found if place.resolve() != file.release]
 
 
@@ -43,19 +39,3 @@ def is_combined(file: JobFile, parts: dict[str, str], receipt: Receipt, overwrit
             "Run the job that builds them first."
         )
     return False
-
-
-def _matches(text: str) -> Sequence[Location]:
-    place = location(text)
-    if glob.escape(text) == text and not place.is_dir():
-        return [place]
-    if isinstance(place, Path):
-        if place.is_file():
-            return [place]
-        pattern = os.path.join(glob.escape(text), "*.geodp") if place.is_dir() else text
-        return sorted(map(Path, glob.glob(pattern, recursive=True)))
-    if "*" not in place.name and not place.is_dir():
-        return [place]
-    folder, pattern = (place.parent, place.name) if "*" in place.name else (place, "*.geodp")
-    assert isinstance(folder, Url)
-    return [folder / n for n in sorted(folder.files()) if "/" not in n and Path(n).match(pattern)]

@@ -69,3 +69,10 @@ def test_a_mistyped_data_set_gets_a_note(cli):
 def test_a_cap_must_be_a_budget():
     with pytest.raises(GeodpError, match="Budget"):
         Ledger().cap("taxi", 2)
+
+
+def test_a_capped_folder_is_listed_once(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "trips").mkdir()
+    cli("ledger", "cap", "trips", "--epsilon", 2)
+    assert cli("ledger")[1].splitlines()[::2] == [str(tmp_path / "trips")]

@@ -104,3 +104,12 @@ def test_mistakes_are_named(tmp_path, text, words):
     (tmp_path / "job.toml").write_text(text)
     with pytest.raises(geodp.GeodpError, match=words):
         jobs.run(tmp_path / "job.toml")
+
+
+def test_combine_takes_a_folder_or_a_glob(tmp_path, add_day):
+    for day in ("2024-02-29", "2024-03-01", "2024-03-02"):
+        add_day(day)
+    assert len(geodp.combine(tmp_path / "days").slices) == 3
+    assert geodp.combine(f"{tmp_path}/days/2024-03-*").slices == ("2024-03-01", "2024-03-02")
+    with pytest.raises(geodp.GeodpError, match="No release matches"):
+        geodp.combine(f"{tmp_path}/days/2024-04-*")
