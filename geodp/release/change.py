@@ -92,18 +92,19 @@ def change_figures(
 
 
 def _figures(content: Content, ask: Ask, level: float) -> dict[str, Any]:
-    """A table's noise can be whole rows, and two that are seldom off by one are so twice as often.
+    """The figures, with room for a table's noise being whole rows.
 
-    So an interval of a row or less each way is taken at half the rate of misses.
+    Two counts that are seldom off by one are so twice as often, so the narrowest intervals are
+    taken at half the rate of misses. And a whole margin stands for one that is half a row wider.
     """
     figures = ask(content, level)
     if isinstance(content, DensityMap):
         return figures
-    narrow, wider = (
-        figures["high"] - figures["low"] < 2.5,
-        ask(content, min((1 + level) / 2, 0.999999)),
-    )
-    return figures | {end: np.where(narrow, wider[end], figures[end]) for end in ("low", "high")}
+    wider = ask(content, min((1 + level) / 2, 0.999999))
+    narrow = figures["high"] - figures["low"] < 2.5
+    low, high = (np.where(narrow, wider[end], figures[end]) for end in ("low", "high"))
+    rounding = 0.15 * (high - low > 0.5)  # Makes √2 m into √2 (m + ½) - ½.
+    return figures | {"low": low - rounding, "high": high + rounding}
 
 
 def _opposition(after: Content, before: Content) -> float:
