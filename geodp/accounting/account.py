@@ -74,6 +74,11 @@ def series(accounts: Iterable[Account]) -> Iterator[list[Account]]:
         yield from [group] if len(group) > _FEW else ([account] for account in group)
 
 
+def has_room(account: Account, entry: Entry) -> bool:
+    """Whether the account has a cap, which would admit the entry."""
+    return account.cap is not None and _refusal(account, entry) is None
+
+
 def admit(account: Account, entry: Entry, is_own: bool = True) -> None:
     """Raise BudgetError unless the account's cap has room for the entry."""
     if reason := _refusal(account, entry):

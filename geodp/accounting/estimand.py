@@ -22,9 +22,32 @@ def counted_words(manifest: "Manifest") -> str:
         return ""
     period = f" per {manifest.unit.per}" if manifest.unit.per else ""
     each = "place" if manifest.count == "people" else "row"
+    why = " Too few people have more for their number to be told in private." * manifest.rescaled
+    if manifest.kept_share is None and not manifest.parts:
+        why = f" There were too few people to estimate all {each}s, which may be far more."
     return (
         f"Counts and intervals take in up to {rows:,} {each}{'s' * (rows > 1)} of each person"
-        f"{period}. Someone with more counts as {rows:,}, spread over their places."
+        f"{period}. Someone with more counts as {rows:,}, spread over their places.{why}"
+    )
+
+
+def limit_words(manifest: "Manifest") -> str:
+    """How each person's rows were bounded, and how many that kept."""
+    most, share = f"{manifest.max_points:,}", manifest.kept_share
+    whole, parts = ("table", "entries") if manifest.zones else ("map", "cells")
+    if manifest.norm == 2:
+        limit = (
+            f"What one unit adds to the {whole} was limited to {most}, as the root of the sum of "
+            f"squares over its {parts}."
+        )
+    elif manifest.zones:
+        limit = f"What one unit adds to the whole table was limited to {most}."
+    else:
+        limit = f"Points per unit were limited to {most}, picked at random."
+    if share is not None:
+        limit += f" By a noisy estimate that kept {share:.0%} of the rows that are counted."
+    return limit + manifest.tiers * (
+        " The others were counted more roughly, under higher limits and within the same budget."
     )
 
 

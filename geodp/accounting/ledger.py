@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from fractions import Fraction
 from pathlib import Path
 
-from geodp.accounting.account import A_PLACE, Account, admit, most_charged
+from geodp.accounting.account import A_PLACE, Account, admit, has_room, most_charged
 from geodp.accounting.conversions import as_typed, gaussian_mu
 from geodp.accounting.coverage import Members, Reach, aliases, histories, reach, spellings
 from geodp.accounting.datasets import canonical, is_label, is_place, meanings
@@ -164,6 +164,31 @@ class Charge:
             raise ValueError("A charge is reduced to a fraction above 0 and at most 1.")
         with transaction(self._path, write=True) as store:
             store.set_share(self._number, Fraction(fraction))
+
+    def may_be_pure(self) -> bool:
+        """Whether a build at (ε, δ) may go without Gaussian noise, and be charged ε alone.
+
+        Laplace noise adds up faster. So a cap that has room for another such build is taken to be
+        meant for a series, and keeps it Gaussian.
+        """
+        with transaction(self._path, write=True) as store:
+            (entry,) = store.entries([self._number])
+            if any(has_room(each, entry) for each in _accounts(store, self._touched.capped)):
+                return False
+            return self._fits_as_pure(store, keep=False)
+
+    def make_pure(self) -> bool:
+        """Charge ε alone, unless that would pass a cap."""
+        with transaction(self._path, write=True) as store:
+            return self._fits_as_pure(store, keep=True)
+
+    def _fits_as_pure(self, store: Store, keep: bool) -> bool:
+        (entry,) = store.entries([self._number])
+        store.set_budget(self._number, Budget(epsilon=entry.budget.epsilon), None)
+        fits = not any(account.exceeded for account in _accounts(store, self._touched.capped))
+        if not (fits and keep):
+            store.set_budget(self._number, entry.budget, entry.mu)
+        return fits
 
     def count_undated(self, part: Fraction) -> bool:
         """Record that this part of the budget goes on rows with no readable time, if there is room.

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from geodp.accounting.belief import belief_after
 from geodp.accounting.conversions import gaussian_epsilon, gaussian_mu
-from geodp.accounting.estimand import counted_words, value_words
+from geodp.accounting.estimand import counted_words, limit_words, value_words
 from geodp.accounting.rounding import percent, round_up
 from geodp.accounting.table_words import contents_words, rule_words, shape_words
 from geodp.domain.budget import Budget
@@ -99,7 +99,7 @@ def _facts(manifest: "Manifest") -> dict[str, str]:
     change = "added or removed" if unit.neighbours == "add-remove" else "replaced by another"
     bought = any("bounds" in stage for stage in manifest.stages)
     facts = {
-        "Definition": _formal(budget),
+        "Definition": _formal(budget) + _unused_delta(manifest),
         "Budget": str(budget),
         "Privacy unit": str(unit),
         "Neighbours": f"{unit.neighbours}: data sets that differ by one unit {change}",
@@ -130,17 +130,22 @@ def _formal(budget: Budget) -> str:
     return f"μ-Gaussian differential privacy, which implies {implied}; trusted curator"
 
 
+def _unused_delta(manifest: "Manifest") -> str:
+    if manifest.unused_delta is None:
+        return ""
+    return (
+        f". The build was allowed δ = {manifest.unused_delta:g} for Gaussian noise, and chose from "
+        "noisy answers to do without"
+    )
+
+
 def _before(manifest: "Manifest") -> list[str]:
-    unit, share = manifest.unit, manifest.kept_share
-    limit = f"Points per unit were limited to {manifest.max_points:,}, picked at random."
-    if manifest.zones:
-        limit = f"What one unit adds to the whole table was limited to {manifest.max_points:,}."
+    unit = manifest.unit
     misplaced = "lay outside the bounds, at 0, 0, or " * (manifest.zone_rule != "id")
-    kept = "" if share is None else f" By a noisy estimate that kept {share:.0%} of usable rows."
     return [
         f"Rows were dropped if they {misplaced}lacked a needed value.",
         "Each row is in at most one slice; rows in none were dropped." * bool(manifest.slices),
-        (limit + kept) * (unit.kind == "person"),
+        limit_words(manifest) * (unit.kind == "person"),
         "Each row stood for a number of different people." * (unit.kind == "counted"),
         _text(value_words(manifest)),
         rule_words(manifest) if manifest.zones else "Points were tallied in the finest cells.",
@@ -159,7 +164,7 @@ def _after(manifest: "Manifest") -> list[str]:
         "that nobody was there.",
         f"{scaling} {counted_words(manifest)}".strip() * (manifest.unit.kind == "person"),
         f"Intervals allow for the noise and for where points lie within {cut}."
-        + " They also allow for the sampling and scaling, if dropped rows lie where kept ones do."
+        + " They also allow for the scaling, and for frequent visitors having places of their own."
         * manifest.rescaled,
         *(words for name, words in _PUBLIC_INPUTS.items() if name in manifest.public_inputs),
         f"Every query, export and tile comes from that {whole}, and reveals nothing further.",

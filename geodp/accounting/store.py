@@ -77,6 +77,9 @@ class Store:
         self._run(linked, (charge, json.dumps([*names, *implied])))
         return charge
 
+    def set_budget(self, charge: int, budget: Budget, mu: float | None) -> None:
+        self._run("UPDATE charges SET budget = ?, mu = ? WHERE id = ?", (_dump(budget), mu, charge))
+
     def set_share(self, charge: int, share: Fraction) -> None:
         self._run("UPDATE charges SET share = ? WHERE id = ?", (str(share), charge))
 

@@ -1,11 +1,12 @@
 """The paid first stage that stops a misread before it costs the whole budget."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from geodp.accounting.conversions import gaussian_mu
 from geodp.domain.arrays import Floats, Ints
 from geodp.domain.budget import WHOLE
 from geodp.domain.errors import MisreadError
@@ -21,6 +22,9 @@ _FALSE_ALARM = 8e-8
 _FALSE_CALM = 2e-4
 # The chance that a file with no ambiguous value pays for a closer look at them.
 _FALSE_SUSPICION = 5e-3
+
+_FEWEST_PEOPLE = 400
+"""Times ε. With fewer, a region that holds a tenth of the rows is off by about a fifth."""
 
 _OUTNUMBERED = {"swapped": 2, "unusable": 100}
 _CAUSES = {
@@ -59,12 +63,26 @@ class FirstLook(NamedTuple):
     margin: int
     kept: tuple[Ints, Floats]
 
+    def with_people(self, people: float | None) -> "FirstLook":
+        """With a closer count of those kept, if there is one and this look left them in doubt."""
+        if people is None or self.fates["kept"] > 2 * self.margin:
+            return self
+        return self._replace(fates=self.fates | {"kept": round(people)})
 
-def first_look(curator: Curator, unit: Unit, zone_ids: bool = False) -> FirstLook:
+
+def first_look(
+    curator: Curator,
+    unit: Unit,
+    zone_ids: bool = False,
+    shows_people: Callable[[float], bool] | None = None,
+) -> FirstLook:
     """Count units by fate. Raise MisreadError if many are ambiguous, or next to none are kept.
 
     Units with no readable time belong to none of the declared periods, and every daily build would
     count them again. So only the last look does, which is taken when hardly anything is kept.
+
+    Where only the number kept is in doubt, ``shows_people`` is asked in place of a further look. It
+    is given a noisy number of them.
     """
     sensitivity = curator.fate_sensitivity
     shares = [share * min(sensitivity, 2) for share in _SHARES]
@@ -84,6 +102,8 @@ def first_look(curator: Curator, unit: Unit, zone_ids: bool = False) -> FirstLoo
             why = _about(cause, fates, unit, zone_ids)
             raise MisreadError(f"Next to nothing was kept: a{why[1:]}")
         clearly_kept = kept > (alarm if lost > alarm else margin(_FALSE_CALM))
+        if shows_people and not (clearly_kept or last) and lost <= margin(_FALSE_SUSPICION):
+            clearly_kept = shows_people(fates["kept"])
         if clearly_kept and fates["ambiguous"] <= margin(_FALSE_SUSPICION):
             break
     variance = np.array([curator.calibration.variance(share, sensitivity)])
@@ -106,9 +126,27 @@ def concerns(manifest: Manifest) -> Iterator[str]:
             yield _about(cause, fates, manifest.unit, by_id)
     if fates["ambiguous"] > 3 * margin:
         yield f"{_about('ambiguous', fates, manifest.unit, by_id)} They were left out."
-    if fates["kept"] <= margin:
+    if fates["kept"] <= margin and manifest.kept_share is None:
         ids = " Rows with no id are not counted." if manifest.unit.kind == "person" else ""
         yield (
             f"Too few {plural} were kept to tell from none, so the release may be noise alone."
             f"{ids} `geodp inspect` shows what the input holds."
+        )
+    elif manifest.unit.kind == "person" and not manifest.parts:
+        yield from _too_few_people(manifest)
+
+
+def _too_few_people(manifest: Manifest) -> Iterator[str]:
+    budget, people = manifest.budget, max(manifest.fates["kept"], 1)
+    strength = 2 * gaussian_mu(budget) if budget.gaussian else budget.epsilon or 0
+    if people * strength < _FEWEST_PEOPLE:
+        whole, plural = "table" if manifest.zones else "map", manifest.unit.plural
+        per = (
+            "" if manifest.unit.per else " If a weaker promise will do, --per day counts many more."
+        )
+        yield (
+            f"There are too few {plural} for a useful {whole} at this budget: roughly "
+            f"{float(f'{people:.1g}'):,.0f}, where it takes {_FEWEST_PEOPLE / strength:,.0f} or "
+            "more. Noise must hide each one, however many rows they have, so only the total and a "
+            f"few large areas mean anything. Read every count with its interval.{per}"
         )

@@ -2,7 +2,7 @@
 
 from geodp.builder.first_look import FirstLook
 from geodp.domain.axes.product import Axes
-from geodp.domain.budget import WHOLE
+from geodp.domain.budget import WHOLE, Budget
 from geodp.domain.job import Job
 from geodp.domain.job.reading import Reading
 from geodp.domain.manifest import Manifest
@@ -15,19 +15,19 @@ def manifest_of(
     axes: Axes,
     curator: Curator,
     look: FirstLook,
-    max_points: int,
     public_inputs: tuple[str, ...],
 ) -> Manifest:
     """The facts that maps and tables share. Call it once the whole budget is spent."""
+    pure = not curator.calibration.gaussian
     return Manifest(
-        budget=job.budget,
+        budget=Budget(epsilon=job.budget.epsilon) if pure else job.budget,
+        unused_delta=job.budget.delta if pure else None,
         unit=job.unit,
         lattice=axes.lattice,
         mechanism=str(as_mechanism(job.method.mechanism)),
         stages={stage: share / WHOLE for stage, share in curator.stages.items()},
         fates=look.fates,
         fates_margin=look.margin,
-        max_points=max_points,
         slices=axes.slices.labels if axes.slices else (),
         slice_axis=axes.slices,
         time_reading=_time_reading(job.reading),

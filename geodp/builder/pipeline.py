@@ -1,16 +1,19 @@
 """The order of a build. It sees public facts and the curator's noisy answers, nothing else."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from geodp.accounting.ledger import Ledger
 from geodp.api.release import Release
 from geodp.builder.bound_selection import ChosenLimit, choose_limit
-from geodp.builder.first_look import first_look
+from geodp.builder.contribution_histogram import ContributionHistogram
 from geodp.builder.manifest import manifest_of
 from geodp.builder.map_values import reserve_for_values, with_values
+from geodp.builder.people_maps import measure_in_tiers
 from geodp.builder.private_bounds import WORLD, find_bounds
 from geodp.builder.public import PublicInputs
+from geodp.builder.survey import look_at_units
 from geodp.domain.answers import Answers
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.axes.product import Axes
@@ -19,8 +22,10 @@ from geodp.domain.bounds import Bounds
 from geodp.domain.contribution import ContributionBound
 from geodp.domain.job import Job
 from geodp.domain.limits import DEFAULT_CELLS, MAX_CELLS
+from geodp.domain.measurements import Measurements
 from geodp.inference.estimators import estimate, estimate_profiles
 from geodp.mechanisms import as_mechanism
+from geodp.mechanisms.auto import Auto
 from geodp.mechanisms.base import Hints, Mechanism
 from geodp.release.density_map import DensityMap
 from geodp.release.tree import Tree
@@ -96,25 +101,39 @@ class _Build:
         expected = None if given is None else ContributionBound(given)
         axes = Axes(lattice, self.slices)
         curator.read(axes, job.measuring.measure, self.public.mask, expected)
-        look = first_look(curator, job.unit)
-        limit, total = ChosenLimit(), None
-        if job.unit.kind == "person":
-            limit = choose_limit(curator, look.fates["kept"], job.protection)
+        look, rows = look_at_units(curator, job)
+        values = None
+        if rows and self._suits_tiers(rows, hints.slices == axes.slice_count):
+            first, limit = measure_in_tiers(curator, rows, hints)
+            measured = [first]
         else:
-            total = Answers(ROOT, *look.kept)
-        bound = ContributionBound(limit.max_points)
-        values = reserve_for_values(curator, limit.max_points) if job.measuring.value else None
-        if hints.slices == axes.slice_count:
-            queryables = iter([curator.map("map", curator.remaining, bound, total)])
-        else:
-            queryables = curator.maps_by_slice("map", curator.remaining, bound)
-        measured = [self.mechanism.measure(queryable, hints) for queryable in queryables]
+            limit = choose_limit(curator, rows, job.protection) if rows else ChosenLimit()
+            values = reserve_for_values(curator, limit.max_points) if job.measuring.value else None
+            total = None if rows else Answers(ROOT, *look.kept)
+            measured = self._measure(limit.bound, total, hints, axes.slice_count)
         trees = [shaped(estimate(each, lattice)) for each in measured]
-        manifest = manifest_of(job, axes, curator, look, limit.max_points, self.public.names)
+        manifest = manifest_of(job, axes, curator, look, self.public.names)
         profiles = estimate_profiles(measured[0], trees[0])
         release = DensityMap(manifest, trees, measured, self.public.mask, profiles)
         release = limit.applied(release, job.protection.kept_only)
         return with_values(release, values) if values else release
+
+    def _suits_tiers(self, rows: ContributionHistogram, together: bool) -> bool:
+        """Whether geodp is free to choose the bound and the mechanism, for counts alone."""
+        protection = self.job.protection
+        fixed = protection.max_points or protection.kept_only or self.job.measuring.value
+        return rows.clear and together and isinstance(self.mechanism, Auto) and not fixed
+
+    def _measure(
+        self, bound: ContributionBound, total: Answers | None, hints: Hints, slices: int
+    ) -> list[Measurements]:
+        curator = self.curator
+        hints = replace(hints, gaussian=curator.calibration.gaussian)
+        if hints.slices == slices:
+            queryables = iter([curator.map("map", curator.remaining, bound, total)])
+        else:
+            queryables = curator.maps_by_slice("map", curator.remaining, bound)
+        return [self.mechanism.measure(queryable, hints) for queryable in queryables]
 
     def _lattice(self, bounds: Bounds, crs: str) -> Lattice:
         return Lattice.covering(bounds, crs, self.job.area.depth, self.job.area.resolution or 1.0)

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from geodp.builder.bound_selection import ChosenLimit, choose_limit
-from geodp.builder.first_look import first_look
 from geodp.builder.manifest import manifest_of
+from geodp.builder.people_tables import measure_in_tiers
+from geodp.builder.survey import look_at_units
 from geodp.builder.zoning import prepare_zones
 from geodp.domain.axes.product import Axes
 from geodp.domain.axes.slices import Slices
-from geodp.domain.contribution import ContributionBound
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
 from geodp.inference.tables import estimate_table
@@ -48,17 +48,18 @@ class TableBuild:
             )
         measure = job.measuring.measure
         curator.read(self._axes, measure, self._public.mask)
-        look = first_look(curator, job.unit, job.zoning.by_id)
-        limit, total = ChosenLimit(), None
-        if job.unit.kind == "person":
-            limit = choose_limit(curator, look.fates["kept"], job.protection)
+        look, rows = look_at_units(curator, job)
+        protection = job.protection
+        if rows and rows.clear and not (protection.max_points or protection.kept_only):
+            measured, limit = measure_in_tiers(curator, rows, self._axes, measure)
         else:
-            total = float(look.kept[0][0]), float(look.kept[1][0])
-        # A limit that the user gave keeps whole rows, as on a map.
-        sampled = job.protection.max_points is not None and measure.count == "rows"
-        bound = ContributionBound(limit.max_points, sampled=sampled or job.unit.kind != "person")
-        measured = replace(curator.table("table", curator.remaining, bound), total=total)
-        manifest = manifest_of(job, self._axes, curator, look, limit.max_points, self._public.names)
+            limit = choose_limit(curator, rows, protection) if rows else ChosenLimit()
+            # A limit that the user gave keeps whole rows, as on a map.
+            sampled = not rows or (protection.max_points is not None and measure.count == "rows")
+            table = curator.table("table", curator.remaining, replace(limit.bound, sampled=sampled))
+            total = None if rows else (float(look.kept[0][0]), float(look.kept[1][0]))
+            measured = replace(table, total=total)
+        manifest = manifest_of(job, self._axes, curator, look, self._public.names)
         manifest = replace(manifest, mechanism="table", zones=len(zones), flows=job.zoning.flows)
         estimate = estimate_table(measured, zones.centres(manifest.lattice), zones.covered)
         manifest = limit.recorded(manifest, estimate.counts.sum(), job.protection.kept_only)

@@ -65,7 +65,7 @@ def audit(
     print("NOT PRIVATE: this audit looks at exact values, of synthetic data only.\n")
     random = _randomness()
     replayed = _replay(names)
-    tabled = _tables()
+    tabled = _tables() & _bounds()
     read = _formats()
     games = _play(names, trials, budget)
     _difference(names[0], budget)
@@ -117,6 +117,20 @@ def _tables() -> bool:
     for kind in TABLES:
         cases = itertools.product(units_of(kind), BUDGETS)
         results = {case: table_audit(kind, *case) for case in cases}
+        faults = [f"{case}: {fault}" for case, result in results.items() for fault in result.faults]
+        loss = max(result.loss for result in results.values())
+        _report(f"{kind:<18} {len(results)} jobs,", loss, faults)
+        sound &= not faults
+    return sound
+
+
+def _bounds() -> bool:
+    from geodp.evaluate.audit import BOUNDINGS, CHOICES, bounding_audit
+
+    print("\nRecord and replay, on people in every tier, where geodp chooses the bound and noise")
+    sound = True
+    for kind in BOUNDINGS:
+        results = {budget: bounding_audit(kind, budget) for budget in CHOICES}
         faults = [f"{case}: {fault}" for case, result in results.items() for fault in result.faults]
         loss = max(result.loss for result in results.values())
         _report(f"{kind:<18} {len(results)} jobs,", loss, faults)

@@ -72,10 +72,13 @@ def _limit(release: "Release") -> str:
     manifest = release.manifest
     each = "place" if manifest.count == "people" else "point"
     limit = f"at most {manifest.max_points:,} {each}{'s' * (manifest.max_points > 1)} each"
+    if manifest.norm == 2:
+        limit = f"an L2 norm of at most {manifest.max_points:,} each"
     if manifest.kept_share is None:
         return f"{limit}; counts are of kept rows only (too few people to tell their share)"
     counts = "rescaled for the rest" if manifest.rescaled else "of those only"
-    return f"{limit}, which keeps about {manifest.kept_share:.0%} of rows; counts are {counts}"
+    rest = "the rest are counted more roughly" if manifest.tiers else f"counts are {counts}"
+    return f"{limit}, which keeps about {manifest.kept_share:.0%} of counted rows; {rest}"
 
 
 def _mechanism(release: "Release") -> str:

@@ -59,17 +59,27 @@ class Manifest:
     fates, fates_margin
         Noisy numbers of privacy units by fate, and the 95% margin of each.
     max_points
-        The most points that one unit contributes.
+        The most points that one unit contributes; with ``tiers``, to the first of them.
+    norm
+        2 if that limit is on the L2 norm of their counts in cells or entries.
+    tiers
+        Whether the rows over the limit were counted too, more roughly, under higher limits.
     counted_rows
         Counts and intervals take in up to this many rows of each person; None for all. Each of the
         n rows of someone with more counts as ``counted_rows / n``.
     kept_share
-        For people: a noisy estimate of the share of usable rows kept under that limit; None
-        if there were too few people to tell.
+        For people: a noisy estimate of the share of counted rows that were kept under
+        ``max_points``; None if there were too few people to tell.
     rescaled
         Whether counts were divided by ``kept_share``, to estimate all rows.
     scale_error
         The relative standard error of that factor.
+    clumping, drift, scaled_total
+        The error of supposing that the other rows lie where the kept ones do. A count c, of
+        ``scaled_total`` in all, gets the further variance
+        c (1 - c / total) clumping + (c (1 - c / total) drift)².
+    unused_delta
+        The δ that the build was allowed and did without, since Laplace noise suited it better.
     slices
         The labels of the slices; empty if the release is one map.
     slice_axis
@@ -103,10 +113,16 @@ class Manifest:
     fates: dict[str, int] = field(default_factory=dict)
     fates_margin: int = 0
     max_points: int = 1
+    norm: int = 1
+    tiers: bool = False
     counted_rows: int | None = None
     kept_share: float | None = None
     rescaled: bool = False
     scale_error: float = 0.0
+    clumping: float = 0.0
+    drift: float = 0.0
+    scaled_total: float = 0.0
+    unused_delta: float | None = None
     slices: tuple[str, ...] = ()
     slice_axis: Slices | None = None
     time_reading: dict[str, str] = field(default_factory=dict)

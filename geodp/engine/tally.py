@@ -41,7 +41,8 @@ class Tally(Protocol):
 def add_up(runner: Runner, counted: list[Done], space: KeySpace) -> Ints:
     """The count of every key, from tasks that each left the blocks of a ``KeyCounter``.
 
-    Each task's summary lists its blocks' ``sizes``, as ``block_bytes`` gives them.
+    Each task's summary lists its blocks' ``sizes``, as ``block_bytes`` gives them. Blocks at either
+    end whose size is given as 0 are left out.
     """
     groups = _group_blocks(runner, counted) or [[]]
     return runner.total([Task(partial(_add_up, space.size), needs) for needs in groups])
@@ -50,7 +51,7 @@ def add_up(runner: Runner, counted: list[Done], space: KeySpace) -> Ints:
 def build_tally(runner: Runner, counted: list[Done], space: KeySpace) -> Tally:
     """Like ``add_up``, for a lattice of any size."""
     assert space.depth is not None
-    if space.dense:
+    if space.dense and any(any(done.summary.sizes) for done in counted):
         side = 1 << space.depth
         return DenseTally.of(add_up(runner, counted, space).reshape(-1, side, side))
     tasks = [Task(_sort_shard, needs) for needs in _group_blocks(runner, counted)]
@@ -108,7 +109,7 @@ class SparseTally:
         return SparseTally(self.runner, [done for done in shards if done.summary], self.depth)
 
     def _count(self, rects: Rects, layers: range) -> Ints:
-        if (runs := _key_runs(rects)) is not None:
+        if (runs := key_runs(rects)) is not None:
             return self._total(partial(_count_runs, runs, 4**self.depth, layers), self.by_key)
         order = crossing_order(rects)
         sweeps = (partial(count_rects, self.depth, layer, rects, order) for layer in layers)
@@ -144,7 +145,7 @@ def _in_chunks(
     return counts.T
 
 
-def _key_runs(rects: Rects) -> Ints | None:
+def key_runs(rects: Rects) -> Ints | None:
     """Each rectangle's first key and the one past its last, if all are aligned squares."""
     runs = np.empty((len(rects), 2), np.int64)
     for start in range(0, len(rects), _CACHED_RECTS):
@@ -169,8 +170,13 @@ def _count_runs(runs: Ints, places: int, layers: range, shard: Block) -> Ints:
 
 def _group_blocks(runner: Runner, counted: list[Done]) -> list[list[Any]]:
     """For each shard, the needs that give its blocks."""
-    owners = [(n, at) for n, done in enumerate(counted) for at in range(len(done.summary.sizes))]
-    sizes = [size for done in counted for size in done.summary.sizes]
+    owners = [
+        (n, at)
+        for n, done in enumerate(counted)
+        for at, size in enumerate(done.summary.sizes)
+        if size
+    ]
+    sizes = [counted[n].summary.sizes[at] for n, at in owners]
     count = min(runner.threads, sum(sizes) // SMALLEST_SHARD_BYTES + 1)
     count *= sum(sizes) // (count * SHARD_BYTES) + 1
     groups = []

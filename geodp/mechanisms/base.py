@@ -10,6 +10,7 @@ from geodp.domain.axes.lattice import Lattice
 from geodp.domain.errors import GeodpError
 from geodp.domain.limits import DEFAULT_CELLS, MAX_CELLS
 from geodp.domain.measurements import Measurements, NodeCounts, Option
+from geodp.mechanisms.outline import Outline
 from geodp.trusted.queryable import MapQueryable
 
 
@@ -31,6 +32,8 @@ class Hints:
         The leaves, per slice, beyond which a size that the user picked is refused.
     slices
         The slices that are measured together, and then count as one for those limits.
+    outline
+        If people are bounded in L2: the cells within which every count must stay.
     """
 
     lattice: Lattice
@@ -40,6 +43,7 @@ class Hints:
     max_cells: int = DEFAULT_CELLS
     cell_limit: int = MAX_CELLS
     slices: int = 1
+    outline: Outline | None = None
 
     @property
     def max_side(self) -> int:

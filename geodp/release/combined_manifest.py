@@ -163,4 +163,10 @@ def _limits(manifests: Sequence[Manifest]) -> dict[str, Any]:
         "counted_rows": min(counted, default=None),
         "kept_share": sum(shares) / len(shares) if shares else None,
         "rescaled": any(own.rescaled for own in manifests),
+        "clumping": max(own.clumping for own in manifests),
+        "drift": max(own.drift for own in manifests),
+        "scaled_total": sum(own.scaled_total for own in manifests),
+        "norm": max(own.norm for own in manifests),
+        "tiers": any(own.tiers for own in manifests),
+        "unused_delta": max(own.unused_delta or 0 for own in manifests) or None,
     }

@@ -64,4 +64,8 @@ def rescaling_variance(counts: Floats, manifest: Manifest) -> Floats:
     """The dropped rows are guessed from the kept ones, by a factor that is itself noisy."""
     if not (manifest.rescaled and manifest.kept_share):
         return np.zeros(np.shape(counts))
-    return np.abs(counts) * (1 / manifest.kept_share - 1) + (manifest.scale_error * counts) ** 2
+    counts, sampling = np.abs(counts), 1 / manifest.kept_share - 1
+    # Rows that are misplaced within a region do not change its count.
+    exposed = counts * np.maximum(1 - counts / max(manifest.scaled_total, 1), 0)
+    misplaced = exposed * manifest.clumping + (exposed * manifest.drift) ** 2
+    return counts * sampling + misplaced + (manifest.scale_error * counts) ** 2

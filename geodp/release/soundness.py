@@ -49,7 +49,8 @@ def check_manifest(manifest: Manifest) -> None:
     _require(tuple(manifest.fates) in (FATES, FATES[:-1]))
     _require(manifest.kept_share is None or 1e-30 < manifest.kept_share <= 1)
     _require(manifest.counted_rows is None or manifest.counted_rows >= 1)
-    _require(0 <= manifest.scale_error < 1e30)
+    errors = manifest.scale_error, manifest.clumping, manifest.drift, manifest.scaled_total
+    _require(all(0 <= error < 1e30 for error in errors))
     unit = manifest.unit
     _require(unit.kind in KINDS and unit.per in (None, *PERIODS) and unit.neighbours in NEIGHBOURS)
 

@@ -1,6 +1,7 @@
 """The privacy accountant of one build: its budget, stage by stage, and its charge in the ledger."""
 
 import logging
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -25,6 +26,13 @@ class Accountant:
     removal and an addition, so that halves the budget. The ledger is charged in full before the
     first share is handed out.
 
+    For people, (ε, δ) can be met by Laplace noise at ε or by Gaussian noise at the μ that implies
+    it, and noisy answers may decide which. Until ``choose_noise``, the part s of the budget buys
+    Laplace noise that either could pay for, and loses at most s ε. With Laplace noise the rest
+    loses (1 - s) ε. With Gaussian noise a further 2 s is forfeited, which leaves a μ under
+    (1 - s) μ, and so ((1 - s) ε, δ). The forfeit also covers the ledger's sum of μ², up to twice
+    this build's; under a cap with room for more, the noise is Gaussian from the start.
+
     Attributes
     ----------
     calibration
@@ -36,6 +44,9 @@ class Accountant:
         strength = as_typed(gaussian_mu(budget) if budget.gaussian else budget.epsilon or 0)
         steps = 2 if job.unit.neighbours == "replace-one" else 1
         self.calibration = Calibration(strength / steps, budget.gaussian)
+        if budget.delta and budget.epsilon and job.unit.kind == "person":
+            pure = as_typed(budget.epsilon) / steps
+            self.calibration = Calibration(pure, False, fallback=self.calibration)
         self.stages: dict[str, int] = {}
         named = () if job.running.dataset is None else (job.running.dataset,)
         self._datasets = (*named, *paths) or (IN_MEMORY,)
@@ -61,7 +72,21 @@ class Accountant:
             self._charge = self._ledger.charge(
                 self._datasets, self._job.budget, self._job.unit, self._note, **self._terms
             )
+            if self.calibration.fallback and not self._charge.may_be_pure():
+                self.calibration = self.calibration.fallback
         self.stages[stage] = self.stages.get(stage, 0) + share
+
+    def choose_noise(self, gaussian: bool) -> None:
+        """Settle the kind of noise, if that is open. It is Gaussian unless the ledger agrees."""
+        if (fallback := self.calibration.fallback) is None:
+            return
+        if not self.stages:
+            raise BudgetError("The noise is chosen after the first look.")
+        if gaussian or (self._charge and not self._charge.make_pure()):
+            self.spend("choice of noise", 2 * (WHOLE - self.remaining))
+            self.calibration = fallback
+        else:
+            self.calibration = replace(self.calibration, fallback=None)
 
     def look(self, stage: str, share: int, undated: bool) -> bool:
         """Spend on counting units by fate, which can see rows of no certain date.

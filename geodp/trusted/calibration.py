@@ -23,10 +23,17 @@ class Calibration:
 
     Shares add up in ε, or in μ²; both sums stay valid when shares are chosen adaptively
     under a fixed cap (for μ, Smith and Thakurta 2022).
+
+    Attributes
+    ----------
+    fallback
+        With Laplace noise, while Gaussian noise may still follow: that budget. A share then buys no
+        more ε than the same share of either budget pays for.
     """
 
     strength: Fraction
     gaussian: bool
+    fallback: "Calibration | None" = None
 
     @property
     def epsilon(self) -> float:
@@ -36,7 +43,8 @@ class Calibration:
     def part(self, share: int) -> Fraction:
         """The ε or μ that a share buys."""
         fraction = Fraction(index(share), WHOLE)  # A NumPy integer would overflow.
-        return self.strength * (1 / root_above(1 / fraction) if self.gaussian else fraction)
+        own = self.strength * (1 / root_above(1 / fraction) if self.gaussian else fraction)
+        return min(own, self.fallback.pure_epsilon(share)) if self.fallback else own
 
     def pure_epsilon(self, share: int) -> Fraction:
         """The ε of a pure step that a share pays for. Pure ε is μ-GDP with μ <= ε sqrt(π/2)."""

@@ -8,7 +8,7 @@ No noise is drawn here, so a task may be run any number of times.
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -95,9 +95,19 @@ class Census:
         if bound not in self._tables:
             if bound not in self._written:
                 self._pass_over_people(None, bound)
-            written = self._written.pop(bound)
-            self._tables[bound] = BoundedTable(self._runner, written, self._scope, bound)
+            written = self._written[bound] if bound.tiers else self._written.pop(bound)
+            self._tables[bound] = self._tier(written, 0, bound)
         return self._tables[bound]
+
+    def upper_tiers(self, bound: ContributionBound) -> Iterator[BoundedTable]:
+        """The bound's further tiers, made one at a time. Ask once, after ``table``."""
+        written = self._written.pop(bound, [])
+        for tier, limit in enumerate(bound.tiers, 1):
+            yield self._tier(written, tier, ContributionBound(limit, sampled=bound.sampled))
+
+    def _tier(self, written: list[Done], tier: int, bound: ContributionBound) -> BoundedTable:
+        own = [replace(done, summary=done.summary.of_tier(tier)) for done in written]
+        return BoundedTable(self._runner, own, self._scope, bound)
 
     def _pass_over_people(self, norm: Norm | None, bound: ContributionBound | None) -> list[Done]:
         run = partial(bound_contributions, self._scope, norm, bound, self._secret)

@@ -6,8 +6,13 @@ them is equally likely. A draw below n is a 64-bit word modulo n, uniform to wit
 
 Scaling gives all of a person's rows the weight min(1, K / s), rounded down, where s is the norm of
 their entries. A norm is homogeneous, so that of the weighted entries is at most K.
+
+With tiers, :mod:`geodp.trusted.tiers` says how many rows are picked, or what they weigh, and which
+table takes the rest.
 """
 
+from collections import defaultdict
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -25,10 +30,11 @@ from geodp.trusted.people import PersonGroup, people_in
 from geodp.trusted.randomness import Words
 from geodp.trusted.scan import TaskSummary
 from geodp.trusted.scope import Scope
-from geodp.trusted.table import ONE, TableWriter
+from geodp.trusted.table import TableWriter
+from geodp.trusted.tiers import Division, divide_rows, divide_weights
 
-_ROUNDING = 2.0**-21
-"""More than the relative error of a norm in floats, for up to 2**31 entries."""
+Writers = defaultdict[int, TableWriter]
+_DROPPED = -1
 
 
 def bound_contributions(
@@ -46,45 +52,63 @@ def bound_contributions(
     the table; otherwise it gives back the blocks that it took.
     """
     blocks, summary = list(chain(*inputs)), TaskSummary()
-    writer = TableWriter(scope, context)
+    writers: Writers = defaultdict(partial(TableWriter, scope, context))
     for people in people_in(blocks, scope, secret, name, context):
         if norm is not None:
             summary.fates += people.votes()
             sizes, numbers = np.unique(people.sizes(norm), return_counts=True)
             summary.people.update(dict(zip(sizes.tolist(), numbers.tolist(), strict=True)))
         if bound is not None:
-            (_sample if bound.sampled else _scale)(people, bound, writer)
-    written = writer.finish()
+            (_sample if bound.sampled else _scale)(people, bound, writers)
+    by_tier = {tier: writers[tier].finish() for tier in sorted(writers)}
+    written = list(chain(*by_tier.values()))
     summary.sizes = block_bytes(written)
+    summary.tiers = [tier for tier, own in by_tier.items() for _ in own]
     context.advance(1)
     return summary, blocks if bound is None else written
 
 
-def _sample(people: PersonGroup, bound: ContributionBound, writer: TableWriter) -> None:
+def _sample(people: PersonGroup, bound: ContributionBound, writers: Writers) -> None:
     if people.scope.measure.count != "rows":
         raise ValueError("Distinct people are bounded by scaling.")
-    usable, limit = people.rows[:, 0].copy(), int(bound.limit)
+    usable = people.rows[:, 0].copy()
+    tier, lower, upper = divide_rows(usable, bound)
     cursors = np.cumsum(usable) - usable
     picked = np.zeros(int(usable.sum()) // 8 + 1, np.uint8)
-    _pick(usable, limit, people.random("pick", limit * int((usable > limit).sum())), picked)
+    _pick(usable, lower, people.random("pick", int(lower[lower < usable].sum())), picked)
+    # For each person, the tier of a row that was not picked, and of one that was.
+    choices = np.c_[np.where(upper > 0, tier + 1, _DROPPED), tier].astype(np.int8)
+    used = np.flatnonzero(np.bincount(np.r_[tier[lower > 0], tier[upper > 0] + 1])).tolist()
     for records, numbers in people.batches():
-        kept = np.empty(len(numbers), np.int64)
-        kept = kept[: _keep(records.codes, numbers, cursors, picked, kept)]
-        writer.add_rows(records.codes[kept], _of_rows(records.values, kept))
+        tiers = np.empty(len(numbers), np.int8)
+        _deal(records.codes, numbers, cursors, picked, choices, tiers)
+        for each in used:
+            rows = np.flatnonzero(tiers == each)
+            writers[each].add_rows(records.codes[rows], _of_rows(records.values, rows))
 
 
-def _scale(people: PersonGroup, bound: ContributionBound, writer: TableWriter) -> None:
+def _scale(people: PersonGroup, bound: ContributionBound, writers: Writers) -> None:
     norms = people.sizes(bound.norm) ** (1 / bound.norm.order)
-    shrunk = np.floor(ONE * bound.limit / (np.maximum(norms, 1) * (1 + _ROUNDING)))
-    weights = np.minimum(shrunk, ONE).astype(np.int64)
+    division = divide_weights(people.sizes(Norm()), norms, bound)
     if people.scope.measure.count == "people":
-        numbers, keys, _ = people.entries(0)
-        writer.add_weighted(keys, NO_COLUMN, weights[numbers])
+        numbers, keys, _ = people.entries(Norm())
+        _add_weighted(writers, division, numbers, keys, NO_COLUMN)
         return
     for records, numbers in people.batches():
-        kept = np.flatnonzero(records.codes >= 0)
-        values = _of_rows(records.values, kept)
-        writer.add_weighted(records.codes[kept], values, weights[numbers[kept]])
+        usable = np.flatnonzero(records.codes >= 0)
+        values = _of_rows(records.values, usable)
+        _add_weighted(writers, division, numbers[usable], records.codes[usable], values)
+
+
+def _add_weighted(
+    writers: Writers, division: Division, people: Ints, keys: Ints, values: Ints
+) -> None:
+    tier, lower, upper = division
+    for each in range(tier.max(initial=0) + 2):
+        weights = lower * (tier == each) + upper * (tier + 1 == each)
+        if weights.any():
+            rows = np.flatnonzero(own := weights[people])
+            writers[each].add_weighted(keys[rows], _of_rows(values, rows), own[rows])
 
 
 def _of_rows(values: Ints, rows: Ints) -> Ints:
@@ -92,11 +116,12 @@ def _of_rows(values: Ints, rows: Ints) -> Ints:
 
 
 @Kernel
-def _pick(usable: Ints, limit: int, words: Words, picked: Ints) -> None:
-    """In each person's run of bits, set ``limit`` of them or all, by Floyd's algorithm."""
+def _pick(usable: Ints, limits: Ints, words: Words, picked: Ints) -> None:
+    """In each person's run of bits, set as many as their limit, by Floyd's algorithm."""
     start = used = 0
-    for count in usable:
-        for last in range(start + max(count - limit, 0), start + count):
+    for person in range(len(usable)):
+        count, limit = usable[person], limits[person]
+        for last in range(start + count - limit, start + count):
             bit = last
             if count > limit:
                 drawn: Any = start + np.int64(words[used] % uint64(last - start + 1))
@@ -107,13 +132,14 @@ def _pick(usable: Ints, limit: int, words: Words, picked: Ints) -> None:
 
 
 @Kernel
-def _keep(codes: Ints, numbers: Ints, cursors: Ints, picked: Ints, rows: Ints) -> int:
-    """Give each usable row its person's next bit. List those whose bit is set, and count them."""
-    kept = 0
+def _deal(
+    codes: Ints, numbers: Ints, cursors: Ints, picked: Ints, choices: Ints, tiers: Ints
+) -> None:
+    """Give each usable row its person's next bit, and the tier that the bit chooses."""
     for row in range(len(codes)):
+        tiers[row] = _DROPPED
         if codes[row] >= 0:
-            bit = cursors[numbers[row]]
-            cursors[numbers[row]] = bit + 1
-            rows[uint64(kept)] = row
-            kept += picked[uint64(bit >> 3)] >> (bit & 7) & 1
-    return kept
+            person = uint64(numbers[row])
+            bit = cursors[person]
+            cursors[person] = bit + 1
+            tiers[row] = choices[person, uint64(picked[uint64(bit >> 3)] >> (bit & 7) & 1)]

@@ -28,6 +28,7 @@ from geodp.trusted.noise import Noise
 from geodp.trusted.queryable import MapQueryable
 from geodp.trusted.scope import PointFilter, Scope
 from geodp.trusted.table import BoundedTable
+from geodp.trusted.tiers import UpperTier
 
 _PERSON_PARTS = 256
 
@@ -59,6 +60,7 @@ class Curator:
         self._source = open_source(points, job.reading, Columns.of(job))
         self._accountant = Accountant(job, ledger, self._source.paths, note)
         self._noise, self._running = noise or Noise(), ExitStack()
+        self._upper_tiers: Iterator[UpperTier] = iter(())
 
     def __enter__(self) -> Self:
         return self
@@ -92,6 +94,10 @@ class Curator:
     @property
     def stages(self) -> dict[str, int]:
         return dict(self._accountant.stages)
+
+    def choose_noise(self, gaussian: bool) -> None:
+        """Under (ε, δ), ask once for a kind of noise. ``calibration`` then says which it is."""
+        self._accountant.choose_noise(gaussian)
 
     def is_input(self, candidates: Sequence[Any]) -> bool:
         """Whether some of these supposedly public objects or files are the input, or copy it."""
@@ -146,12 +152,12 @@ class Curator:
 
     def table(self, stage: str, share: int, bound: ContributionBound) -> NoisyTable:
         """Every entry of a table on zones, with noise."""
-        table = self._census.table(bound)
+        table = self._paid_table(stage, share, bound)
         weight = table.part_weight if table.valued else 1
         sensitivity = table.sensitivity(self.calibration.gaussian) * weight
         exact, step = table.entries(), 1 / (table.row_weight * weight)
-        noisy = self._measured(stage, share, exact.ravel(), sensitivity).reshape(exact.shape)
-        return self.calibration.described(noisy, step, share, sensitivity)
+        noisy = self.calibration.add_noise(self._noise, exact.ravel(), share, sensitivity)
+        return self.calibration.described(noisy.reshape(exact.shape), step, share, sensitivity)
 
     def map(
         self, stage: str, share: int, bound: ContributionBound, total: Answers | None = None
@@ -160,18 +166,28 @@ class Curator:
 
         ``total`` is a noisy count of the same rows, if an earlier stage gave one.
         """
-        table = self._census.table(bound)
-        self._accountant.spend(stage, share)
+        table = self._paid_table(stage, share, bound)
         return self._queryable(table, range(table.axes.slice_count), share, total)
 
     def maps_by_slice(
         self, stage: str, share: int, bound: ContributionBound
     ) -> Iterator[MapQueryable]:
         """Each slice by itself. A row is in only one, so each may spend the whole share."""
-        table = self._census.table(bound)
-        self._accountant.spend(stage, share)
+        table = self._paid_table(stage, share, bound)
         slices = range(table.axes.slice_count)
         return (self._queryable(table, slices[at : at + 1], share) for at in slices)
+
+    def upper_tiers(self) -> Iterator[UpperTier]:
+        """The further tiers of the latest table or map, whose share has paid for them."""
+        return self._upper_tiers
+
+    def _paid_table(self, stage: str, share: int, bound: ContributionBound) -> BoundedTable:
+        first = self._census.table(bound)
+        self._accountant.spend(stage, share)
+        calibration = Calibration(self.calibration.part(share), self.calibration.gaussian)
+        upper = self._census.upper_tiers(bound) if bound.tiers else ()
+        self._upper_tiers = (UpperTier(table, calibration, self._noise) for table in upper)
+        return first
 
     def _queryable(
         self, table: BoundedTable, slices: range, share: int, total: Answers | None = None

@@ -175,3 +175,9 @@ def coarse_cells(keys: Ints, level: int, scope: Scope) -> Ints:
     if not scope.space.dense:
         return cells >> 2 * shift
     return cells >> depth + shift << depth | (cells & (1 << depth) - 1) >> shift
+
+
+def in_z_order(keys: Ints, scope: Scope) -> Ints:
+    """The Z-order keys of the cells in which keys of the lattice lie."""
+    depth, cells = scope.axes.lattice.depth, keys % scope.space.places
+    return z_keys(cells & (1 << depth) - 1, cells >> depth, depth) if scope.space.dense else cells

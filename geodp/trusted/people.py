@@ -13,7 +13,7 @@ from geodp.engine.grouping import GroupIndex
 from geodp.engine.shuffle import Records, read_records, take_buckets
 from geodp.engine.spill import Block, loaded
 from geodp.engine.tasks import TaskContext, even_groups
-from geodp.trusted.keys import AMBIGUOUS, FATE_CODES, coarse_cells
+from geodp.trusted.keys import AMBIGUOUS, FATE_CODES, coarse_cells, in_z_order
 from geodp.trusted.randomness import Words, hash_salt, random_words
 from geodp.trusted.scope import Scope
 
@@ -59,18 +59,20 @@ class PersonGroup:
         _vote(self.rows, self.random("vote", len(self.rows)), fates)
         return fates
 
-    def entries(self, level: int) -> tuple[Ints, Ints, Ints]:
+    def entries(self, norm: Norm) -> tuple[Ints, Ints, Ints]:
         """The person, key and count of each entry to which a person adds.
 
-        On a lattice, the keys are those of the cells at ``level``. Where the measure is distinct
+        On a lattice, the keys number the norm's cells. Where the measure is distinct
         people, every count is 1.
         """
-        pairs = self._new_index(1)
+        pairs, starts = self._new_index(1), np.array(norm.starts, np.int64)
         for records, people in self.batches():
             usable = np.flatnonzero(records.codes >= 0)
             keys = records.codes[usable]
-            if self.scope.axes.zones is None:
-                keys = coarse_cells(keys, level, self.scope)
+            if norm.starts:
+                keys = starts.searchsorted(in_z_order(keys, self.scope), "right")
+            elif self.scope.axes.zones is None:
+                keys = coarse_cells(keys, norm.level, self.scope)
             pairs.insert(people[usable].astype(np.int64), keys, keys)
         counts = pairs.counts[:, 0]
         distinct = self.scope.measure.count == "people"
@@ -80,7 +82,7 @@ class PersonGroup:
         """Each person's sum of entries to the power ``norm.order``."""
         if norm.order == 1 and self.scope.measure.count == "rows":
             return self.rows[:, 0].astype(float)
-        people, _, counts = self.entries(norm.level)
+        people, _, counts = self.entries(norm)
         return np.bincount(people, counts.astype(float) ** norm.order, len(self.rows)).astype(float)
 
     def _read(self) -> Iterator[tuple[Records, Ints]]:

@@ -47,6 +47,9 @@ class MapQueryable:
         self._calibration, self._noise = calibration, noise
         self._partition = Partition(exact.lattice.whole)
         self._meter = Meter(self._partition)
+        if total is not None:  # It is given in rows.
+            row = exact.row_weight
+            total = Answers(total.cells, total.counts * row, total.variances * row**2)
         self._total = total
         self.answers: list[Answers] = [] if total is None else [total]
 

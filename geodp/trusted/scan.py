@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,20 @@ BATCH_ROWS = 1 << 16
 @dataclass(repr=False)
 class TaskSummary:
     """What a task found: units by fate, people by the size of their contribution, and the
-    sizes of the blocks or buckets that it left."""
+    sizes of the blocks or buckets that it left, with the tier of each block if it bounded people.
+    """
 
     fates: Ints = field(default_factory=lambda: np.zeros(FATE_CODES, np.int64))
     people: Counter[float] = field(default_factory=Counter)
     sizes: list[int] = field(default_factory=list)
+    tiers: list[int] = field(default_factory=list)
     rows_without_id: int = 0
+
+    def of_tier(self, tier: int) -> "TaskSummary":
+        """With the size of every other tier's blocks given as 0, so that a tally skips them."""
+        tiers = self.tiers or [0] * len(self.sizes)
+        sizes = [size * (own == tier) for size, own in zip(self.sizes, tiers, strict=True)]
+        return replace(self, sizes=sizes)
 
 
 def scan_rows(

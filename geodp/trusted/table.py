@@ -20,8 +20,9 @@ from geodp.domain.contribution import ContributionBound
 from geodp.engine.counter import KeyCounter
 from geodp.engine.shuffle import NO_COLUMN
 from geodp.engine.spill import Block
-from geodp.engine.tally import Tally, add_up, build_tally
+from geodp.engine.tally import Tally, add_up, build_tally, key_runs
 from geodp.engine.tasks import Done, Runner, TaskContext
+from geodp.geometry.zorder import z_key
 from geodp.trusted.scope import Scope
 
 _FRACTION_BITS = 20
@@ -75,6 +76,7 @@ class BoundedTable:
         self, runner: Runner, written: list[Done], scope: Scope, bound: ContributionBound
     ) -> None:
         self.axes, self._bound, self._space = scope.axes, bound, scope.space
+        self.limit = bound.limit
         self.row_weight = 1 if bound.sampled else ONE
         self.valued = scope.measure.value_range is not None
         if scope.axes.zones is None:
@@ -97,6 +99,20 @@ class BoundedTable:
         """A table on zones by part, slice and place: its counts, or its low and high parts."""
         entries = self._entries.reshape(-1, self.axes.slice_count, *self.axes.place_shape)
         return self._parts(*entries) if self.valued else entries
+
+    def by_slice(self) -> Ints:
+        """The count in each slice."""
+        slices = self.axes.slice_count
+        if self.axes.zones is None:
+            return self.view(range(slices)).count_by_slice(self.axes.lattice.whole)[0]
+        return self._entries.reshape(-1, self._space.places)[:slices].sum(axis=1)
+
+    def by_cell(self, cells: Rects) -> Ints:
+        """The count in each of some disjoint squares of the lattice's quadtree."""
+        runs = key_runs(cells)
+        if runs is None or np.any(np.diff(runs[np.argsort(runs[:, 0])].ravel()) < 0):
+            raise ValueError("Cells must be disjoint squares of a quadtree.")
+        return self.view(range(self.axes.slice_count)).count(cells)
 
     def view(self, slices: range) -> "MapView":
         """Some slices of a table on the lattice."""
@@ -145,8 +161,14 @@ class MapView:
 
     def _checked(self, rects: Rects) -> Rects:
         """A norm over the cells of a grid says nothing about a sum across their edges."""
-        if level := self.table._bound.norm.level:
-            shift = max(self.lattice.depth - level, 0)
-            if np.any(rects[:, :2] >> shift < rects[:, 2:] - 1 >> shift):
-                raise ValueError("A rectangle is wider than the cells in which people are bounded.")
+        norm = self.table._bound.norm
+        if not (norm.level or norm.starts):
+            return rects
+        corners = np.array([rects[:, :2], rects[:, 2:] - 1], np.int64)
+        if norm.starts:  # No key in a rectangle is outside those of these two corners.
+            cells = np.searchsorted(norm.starts, z_key(corners[..., 0], corners[..., 1]), "right")
+        else:
+            cells = corners >> max(self.lattice.depth - norm.level, 0)
+        if np.any(cells[0] != cells[1]):
+            raise ValueError("A rectangle is wider than the cells in which people are bounded.")
         return rects

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from geodp.builder.bound_selection import choose_limit
+from geodp.builder.survey import Survey
 from geodp.domain.budget import WHOLE
 from geodp.domain.job.options import Protection
 from geodp.sample import BOUNDS, city_trips
@@ -19,7 +20,9 @@ class People:
 def choose(curator_of):
     def run(rows, epsilon=1.0, **options):
         curator = curator_of(People(rows), epsilon=epsilon, user="id")
-        limit = choose_limit(curator, len(rows), Protection(user="id", **options))
+        protection = Protection(user="id", **options)
+        histogram = Survey(curator, protection.max_points).histogram(len(rows))
+        limit = choose_limit(curator, histogram, protection)
         assert curator.remaining > 0.45 * WHOLE
         return limit
 
@@ -31,7 +34,7 @@ def test_kept_and_dropped_rows_are_right_when_noise_is_slight(limit, choose, rng
     rows = np.ceil(rng.lognormal(3, 1.5, 5000))
     found = choose(rows, epsilon=1e6, max_points=limit)
     assert found.kept == pytest.approx(np.minimum(rows, limit).sum(), rel=0.003)
-    assert found.dropped == pytest.approx(np.maximum(rows - limit, 0).sum(), rel=0.01)
+    assert found.dropped.rows == pytest.approx(np.maximum(rows - limit, 0).sum(), rel=0.01)
 
 
 def test_people_with_one_row_each_get_a_limit_of_one(choose):
@@ -45,14 +48,14 @@ def test_the_limit_grows_with_the_budget(choose, rng):
 
 def test_one_heavy_person_does_not_move_the_total(choose):
     rows = np.r_[np.full(10_000, 4), 900_000]
-    totals = [(limit := choose(rows)).kept + limit.dropped for _ in range(20)]
+    totals = [(limit := choose(rows)).kept + limit.dropped.rows for _ in range(20)]
     assert np.median(totals) == pytest.approx(40_000, rel=0.05)
     assert max(totals) < 60_000
 
 
 def test_noise_alone_is_seldom_taken_for_people(choose):
     limits = [choose([]) for _ in range(400)]
-    assert np.mean([limit.kept is None for limit in limits]) > 0.95
+    assert np.mean([limit.dropped is None for limit in limits]) > 0.95
     assert max(limit.max_points for limit in limits) <= 256
 
 
@@ -70,7 +73,7 @@ def test_counts_estimate_all_rows_by_default(seeded_build):
 
 def test_noise_at_high_marks_never_wrecks_the_total(choose, rng):
     rows = np.ceil(rng.lognormal(3, 1, 4000))
-    totals = [(limit := choose(rows, max_points=4)).kept + limit.dropped for _ in range(500)]
+    totals = [(limit := choose(rows, max_points=4)).kept + limit.dropped.rows for _ in range(500)]
     assert np.median(totals) == pytest.approx(rows.sum(), rel=0.03)
     assert np.quantile(totals, 0.99) < 1.2 * rows.sum()
     assert max(totals) < 2 * rows.sum()

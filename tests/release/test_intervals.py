@@ -24,7 +24,8 @@ def test_a_range_stops_at_zero_but_always_holds_its_estimate():
 
 
 def test_rescaled_counts_allow_for_the_rows_that_were_dropped(rng):
-    manifest = SimpleNamespace(rescaled=True, kept_share=0.25, scale_error=0.02)
+    errors = {"scale_error": 0.02, "clumping": 0, "drift": 0, "scaled_total": 4000}
+    manifest = SimpleNamespace(rescaled=True, kept_share=0.25, **errors)
     counts = rng.binomial(4000, 0.25, 20_000) / 0.25 * rng.normal(1, 0.02, 20_000)
     low, high = interval(counts, np.zeros(20_000), 0.8, manifest)
     assert np.mean((low <= 4000) & (high >= 4000)) == pytest.approx(0.8, abs=0.02)

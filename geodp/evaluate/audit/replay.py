@@ -18,12 +18,14 @@ from pathlib import Path
 from shutil import rmtree
 from typing import Any, NamedTuple
 
+from geodp.accounting.conversions import gaussian_epsilon, gaussian_mu
 from geodp.accounting.ledger import Ledger
 from geodp.builder import build
 from geodp.domain import checks
+from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError, MisreadError
 from geodp.domain.job import Job
-from geodp.evaluate.audit import neighbours, tables
+from geodp.evaluate.audit import bounding, neighbours, tables
 from geodp.evaluate.audit.formats import FORMATS, Format, Rows
 from geodp.evaluate.audit.neighbours import BOUNDS, BUDGETS, SETTINGS, NeighbourPair
 from geodp.evaluate.audit.tape import Call, Diverged, Tape, privacy_loss
@@ -99,6 +101,19 @@ def table_audit(
     return _must_run(result)
 
 
+def bounding_audit(kind: str = "map", budget: str = "laplace") -> Replay:
+    """Audit the bounds that geodp chooses itself, for one of ``BOUNDINGS`` and ``CHOICES``.
+
+    Examples
+    --------
+    >>> bounding_audit("table", "gaussian").faults
+    ()
+    """
+    setting = bounding.BOUNDINGS[checks.one_of("kind", kind, bounding.BOUNDINGS)]
+    options = bounding.CHOICES[checks.one_of("budget", budget, bounding.CHOICES)]
+    return _must_run(_replay(bounding.tier_pairs(setting), FORMATS["csv"], options))
+
+
 def format_audit(name: str = "csv") -> Replay:
     """Audit the reading of one of ``FORMATS``, on every odd neighbour that it can express.
 
@@ -125,7 +140,6 @@ def _replay(
     options: Mapping[str, Any],
     exports: Sequence[str] = (),
 ) -> Replay:
-    gaussian, promise = "mu" in options, options.get("mu") or options["epsilon"]
     losses, faults, recorded, refusal = [0.0], [], {}, None
     with tempfile.TemporaryDirectory(prefix="geodp-audit-") as name:
         folder = Path(name, "run")
@@ -142,12 +156,27 @@ def _replay(
                 elif first.error and not (pair.may_stop and isinstance(first.error, MisreadError)):
                     raise Diverged(f"the audit's own input failed: {first.error!r}")
                 if pair.units < math.inf:
-                    loss = privacy_loss(first.calls, second.calls, gaussian) / promise
+                    loss = _loss(first.calls, second.calls, job.budget)
                     losses.append(loss / max(pair.units, 1))
                     _check_loss(loss, pair.units)
             except Diverged as fault:
                 faults.append(f"{pair.name}: {fault}")
     return Replay(max(losses), tuple(faults), refusal)
+
+
+def _loss(first: Sequence[Call], second: Sequence[Call], budget: Budget) -> float:
+    """As a fraction of the budget. Under (ε, δ), pure steps may come before the Gaussian ones."""
+    if budget.epsilon is None:
+        return privacy_loss(first, second, True) / gaussian_mu(budget)
+    gates = [call.gate for call in first]
+    at = gates.index("gaussian") if budget.delta and "gaussian" in gates else len(gates)
+    pure, mu = (
+        privacy_loss(first[:at], second[:at], False),
+        privacy_loss(first[at:], second[at:], True),
+    )
+    return (
+        pure + (gaussian_epsilon(mu, budget.delta) if mu and budget.delta else 0)
+    ) / budget.epsilon
 
 
 def _job(options: dict[str, Any], format_: Format) -> Job:

@@ -43,15 +43,23 @@ class Auto(Mechanism):
         step = int(queryable.remaining()[0]) // STEPS
         part = step * STEPS / WHOLE
         epsilon = queryable.calibration.epsilon * (math.sqrt(part) if hints.gaussian else part)
-        facts = float(root.counts[0]), float(root.variances[0]), epsilon, hints.gaussian
+        row = queryable.row_weight
+        total, variance = float(root.counts[0]) / row, float(root.variances[0]) / row**2
+        facts = total, variance, epsilon * row, hints.gaussian
         setting = replace(Setting.of(depth, *facts), query_level=query_level(hints.workload, depth))
         tree = QuadtreeIndex(queryable, min(hints.max_cells, 4**depth))
-        measure = NoiseReduction(queryable, step).measure
+        reduction = NoiseReduction(queryable, step)
+
+        def measure(cells: Ints, steps: Ints) -> Floats:
+            return reduction.measure(cells, steps) / row
+
         if hints.slices == 1:
             descent = Descent(tree, measure, setting, trained())
         else:
             by_slice = partial(_count_by_slice, queryable, step, hints.slices)
             descent = SlicedDescent(tree, measure, by_slice, hints.slices, setting, trained())
+        if outline := hints.outline:
+            descent.stay_within(lambda nodes: outline.shares(queryable.rects[nodes]), outline.size)
         with threadpool_limits(1, "blas"):  # Threads slow small matrix products down.
             descent.run()
         nodes = Nodes(queryable.rects, queryable.parents)
@@ -67,7 +75,10 @@ class Auto(Mechanism):
 def _count_by_slice(
     queryable: MapQueryable, step: int, slices: int, cells: Ints, steps: Ints
 ) -> Answers:
-    return queryable.measure_slices(cells, steps * step, np.arange(slices))
+    cells, counts, variances = queryable.measure_slices(cells, steps * step, np.arange(slices))
+    if (row := queryable.row_weight) == 1:
+        return Answers(cells, counts, variances)
+    return Answers(cells, np.rint(counts / row).astype(np.int64), variances / row**2 + 1 / 12)
 
 
 def query_level(workload: Floats | None, depth: int) -> float | None:

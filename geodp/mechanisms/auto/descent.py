@@ -45,6 +45,9 @@ class Descent:
         The factor by which counts are understated to the network, to stay within the cell limit.
     """
 
+    outline_steps = 64
+    """What is first spent on each cell of an outline."""
+
     def __init__(
         self,
         tree: QuadtreeIndex,
@@ -68,12 +71,25 @@ class Descent:
         self._rise, self._crowding = np.zeros((2, size), np.float32)
         self._texture = np.array([0.3, 0.2])
         self._room, self.coarsening = self.tree.room, 1.0
+        self._wide: Ints = np.zeros(0, np.intp)
+
+    def stay_within(self, shares: Callable[[Ints], Floats], cells: int) -> None:
+        """Begin with a jump to the ``cells`` of an outline.
+
+        ``shares`` gives the expected share of all points for nodes above them, and 0 for others.
+        """
+        self._wide_shares, self._room = shares, self._room - (cells - 1)
+        self._wide = np.array([ROOT] * (cells > 1), np.intp)
 
     def run(self) -> None:
         self.noisy[ROOT], self.shrunk[ROOT] = self.setting.total, max(self.setting.total, 1)
         self.remaining[ROOT], self._crowding[ROOT], self._behind[ROOT] = STEPS, 1, 1
         ready: Ints = np.array([ROOT])
         passing: Ints = np.zeros(0, np.intp)
+        if len(self._wide):
+            ready, passing, self._ahead[ROOT] = passing, ready, 1
+            self._jump_steps[ROOT] = self.outline_steps
+            self.remaining[ROOT] -= self.outline_steps
         for level in range(self.setting.depth + 1):
             self._set_coarsening(ready, passing)
             for round_ in range(ROUNDS):
@@ -196,13 +212,23 @@ class Descent:
         self._behind[new] = np.repeat(self._behind[parents] * midway + 1, 4)
         self._ahead[new] = np.repeat(self._ahead[parents] - 1, 4)
         self.shrunk[new] = np.repeat(self.shrunk[parents] / 4, 4)
-        nodes, landed = np.arange(new.start, new.stop), self._ahead[new] == 0
+        nodes = np.arange(new.start, new.stop)
+        if len(self._wide):
+            self._pass_wide(nodes[np.repeat(np.isin(parents, self._wide), 4)])
+        landed = self._ahead[new] == 0
         ready = nodes[landed]
         self._measure(ready, self._jump_steps[ready])
         self._update_texture(ready)
         if level <= 7:
             self._crowding[new] = self.shrunk[new] * 4.0**level / max(self.setting.total, 1)
         return ready[self.remaining[ready] > 0], nodes[~landed]
+
+    def _pass_wide(self, nodes: Ints) -> None:
+        """Carry the first jump on through those of the nodes that are above the outline's cells."""
+        shares = self._wide_shares(nodes)
+        self._wide = wide = nodes[shares > 0]
+        self._ahead[wide], self._behind[wide] = 1, 0
+        self.shrunk[wide] = shares[shares > 0] * self.shrunk[ROOT]
 
     def _even_share(self, nodes: Ints) -> Floats:
         return self.shrunk[self.tree.parents(nodes)] / 4

@@ -39,6 +39,8 @@ class SlicedDescent(Descent):
         Spends steps on leaves, and returns a row of noisy counts for each, one for every slice.
     """
 
+    outline_steps = 24
+
     def __init__(
         self,
         tree: QuadtreeIndex,

@@ -33,14 +33,16 @@ export async function packedSource({ packed, scales }) {
     tiles: (chosen) => `packed://${chosen}/{z}/{x}/{y}`,
     async estimate(ring, chosen) {
       const rings = mesh.rings(ring);
-      const { quantile, sampling, scaleError } = packed.margin;
+      const { quantile, sampling, scaleError, clumping, drift, scaledTotal } = packed.margin;
       const moments = chosen.map((index) => trees[index].moments(rings, packed.margin));
       const [count, noise, cut, strip, squaredPeak] = [0, 1, 2, 3, 4].map((i) =>
         moments.reduce((sum, each) => sum + each[i], 0),
       );
       const variance = noise + (stripWeight(rings, packed) * strip) ** 2;
       const reach = Math.sqrt(squaredPeak) + Math.max(cut, 0) ** 2 / Math.max(cut, count, 1e-100);
-      const scaling = sampling * Math.abs(count) + (scaleError * count) ** 2;
+      const exposed = Math.abs(count) * Math.max(1 - Math.abs(count) / scaledTotal, 0);
+      const misplaced = exposed * clumping + (exposed * drift) ** 2;
+      const scaling = sampling * Math.abs(count) + misplaced + (scaleError * count) ** 2;
       const margin = quantile * Math.sqrt(variance + scaling);
       const above = Math.max(margin, Math.hypot(reach, quantile * Math.sqrt(scaling)));
       const low = Math.max(count - margin, Math.min(count, 0));

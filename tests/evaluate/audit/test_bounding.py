@@ -1,0 +1,25 @@
+from dataclasses import replace
+
+import pytest
+
+from geodp.evaluate.audit import BOUNDINGS, CHOICES, bounding_audit
+from geodp.trusted import contribution_bounding, tiers
+
+
+@pytest.mark.parametrize("budget", CHOICES)
+@pytest.mark.parametrize("kind", BOUNDINGS)
+def test_no_tier_tells_neighbours_apart(kind, budget):
+    result = bounding_audit(kind, budget)
+    assert result.faults == ()
+    assert result.loss > 0.6  # A loss far under the promise would leave room for a fault to hide.
+
+
+def test_a_person_who_fills_two_tiers_is_caught(monkeypatch):
+    def greedy(rows, bound):
+        division = tiers.divide_rows(rows, bound)
+        first = tiers.divide_rows(rows, replace(bound, tiers=())).lower
+        lower = division.lower + (first - division.lower) * (division.tier == 0)
+        return division._replace(lower=lower, upper=rows - lower)
+
+    monkeypatch.setattr(contribution_bounding, "divide_rows", greedy)
+    assert any("times the promise" in fault for fault in bounding_audit("map").faults)
