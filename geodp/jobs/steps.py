@@ -43,7 +43,7 @@ def rehearse_step(step: Step, job: Job, crs: str) -> None:
     """Find what only trying can find, on a blank stand-in for the release that is to be built."""
     blank = _blank_release(job, crs)
     if step.kind == "query":
-        _rehearse_query(step, blank, on_zones=job.zoning.zones is not None)
+        _rehearse_query(step, blank, job)
         return
     kind, options = plan_export(step.output, step.options)
     chosen = blank if options.slices is None else blank.select(options.slices)
@@ -58,11 +58,17 @@ def rehearse_step(step: Step, job: Job, crs: str) -> None:
     writer_for(manifest, kind, step.output, options)
 
 
-def _rehearse_query(step: Step, blank: Release, on_zones: bool) -> None:
+def _rehearse_query(step: Step, blank: Release, job: Job) -> None:
     query = Query.from_options(step.options)
-    Question(query, blank)  # An earlier release must be there, though a blank is no match for it.
+    # An earlier release must be there, though a blank is no match for it.
+    slices = Question(query, blank).selection.slices
+    if job.measuring.count == "people" and len(slices) > 1 and not query.by_slice:
+        raise GeodpError(
+            "Distinct people do not add up across slices. Choose one with --slices, or add "
+            "--by-slice."
+        )
     options = step.options | {"since": None, "since_slices": None}
-    if on_zones and not (query.file or query.bbox or query.circle):
+    if job.zoning.zones is not None and not (query.file or query.bbox or query.circle):
         options["bbox"] = blank.lattice.bounds  # In place of the zones, which a blank lacks.
     try_query(replace(step, options=options), blank)
 

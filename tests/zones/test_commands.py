@@ -98,3 +98,20 @@ def test_a_job_finds_its_zones_beside_it(tmp_path, trips, districts, zones):
     )
     assert geodp.open(geodp.jobs.run(tmp_path / "job.toml").release).manifest.zones
     assert not geodp.jobs.run(tmp_path / "job.toml").built
+
+
+def test_a_job_that_would_add_people_up_is_refused_before_it_spends(tmp_path, trips, districts):
+    trips.to_parquet(tmp_path / "trips.parquet")
+    districts.to_file(tmp_path / "zones.gpkg")
+    job = (
+        '[build]\ninputs = "trips.parquet"\noutput = "t.geodp"\nepsilon = 1\nuser = "rider"\n'
+        'zones = "zones.gpkg"\nzone_id = "code"\nzone_column = "start"\ncount = "people"\n'
+        'slice_by = "kind"\nslices = "cash,card"\n[[query]]\noutput = "people.csv"\n'
+    )
+    (tmp_path / "job.toml").write_text(job)
+    with pytest.raises(geodp.GeodpError, match="do not add up"):
+        geodp.jobs.run(tmp_path / "job.toml")
+    assert not (tmp_path / "t.geodp").exists()
+    (tmp_path / "job.toml").write_text(f"{job}by_slice = true")
+    geodp.jobs.run(tmp_path / "job.toml")
+    assert len((tmp_path / "people.csv").read_text().splitlines()) == 1 + 12 * 2
