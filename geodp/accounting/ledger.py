@@ -275,10 +275,11 @@ def _worth_showing(store: Store, names: Collection[str]) -> list[str]:
     twins = {
         name: word
         for name in filter(os.path.isabs, names)
-        if (word := os.path.basename(name).casefold()) in words and words[word] == budgets.get(name)
+        if (word := os.path.basename(name).casefold()) in words
+        and budgets.get(name) in (None, words[word])
     }
     real = {name for name in twins if name in charged or os.path.lexists(name)}
-    meant = {twins[name] for name in real}
+    meant = {twins[name] for name in real if name in caps}
 
     def is_guess(name: str) -> bool:
         if is_label(name):

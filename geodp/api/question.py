@@ -15,7 +15,6 @@ from geodp.release.queries.columns import box_layer, read_boxes
 
 if TYPE_CHECKING:
     import geopandas
-    import pandas
 
 
 class Question:
@@ -90,12 +89,6 @@ class Question:
             regions = None if query.regions is None else layer
         return with_figures(layer, self._figures(regions))
 
-    def labelled(self, answers: "pandas.DataFrame") -> "pandas.DataFrame":
-        """With the slices as columns, for a format that has no room for metadata."""
-        names = () if self.query.by_slice else ("slices", "since_slices")
-        taken = {str(name).lower() for name in answers.columns}
-        return answers.assign(**{k: v for k, v in self.facts.items() if k in {*names} - taken})
-
     def write(self, answers: "geopandas.GeoDataFrame", output: Location, overwrite: bool) -> None:
         """Write the answers as a layer. A GeoPackage of changes is coloured by their trend."""
         from geodp.export.layers.trend import trend_style
@@ -103,8 +96,6 @@ class Question:
 
         trend = "rate_trend" if "rate_trend" in self.columns else "trend"
         style = trend_style(trend) if self.before else None
-        if output.suffix.lower() not in (".gpkg", ".parquet", ".geoparquet"):
-            answers = self.labelled(answers)
         write_layer(answers, output, overwrite, self.metadata, style)
 
     def _figures(self, regions: Any) -> dict[str, Any]:

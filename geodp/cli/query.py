@@ -87,8 +87,9 @@ def query(
 
 
 def _slice_lines(question: "Question") -> list[str]:
-    titles, facts = {"slices": "Slices", "since_slices": "Earlier slices"}, question.facts
-    return [_printable(f"{title}: {facts[k]}") for k, title in titles.items() if k in facts]
+    from geodp.export.metadata import slice_lines
+
+    return [*map(_printable, slice_lines(question.facts))]
 
 
 def _print_one(question: "Question", json: bool) -> None:
@@ -140,7 +141,9 @@ def _value(figure: float) -> str:
 
 
 def _print_records(question: "Question", table: "pandas.DataFrame") -> None:
-    table = question.labelled(table)
+    from geodp.export.metadata import with_slices
+
+    table = with_slices(table, question.facts)
     if (rows := question.facts.get("counted_rows")) and "counted_rows" not in table:
         table["counted_rows"] = rows
     # pandas would round numbers to ten decimals.

@@ -71,8 +71,7 @@ def scores(late: Side, early: Side, boxes: Any) -> dict[str, float]:
         "percent": percent.between(table.percent_low, table.percent_high)[known].mean(),
         "flagged": np.mean(table.trend != "within noise"),
         "wrongly": np.mean(((table.low > 0) & (true <= 0)) | ((table.high < 0) & (true >= 0))),
-        "width / error": np.median(table.high - table.low)
-        / np.median(abs(table["difference"] - true)),
+        "width / error": np.mean(table.high - table.low) / np.mean(abs(table["difference"] - true)),
     }
 
 

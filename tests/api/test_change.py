@@ -160,3 +160,13 @@ def test_noise_of_whole_rows_is_allowed_for_on_both_sides(seeded_build, epsilon)
     grid = {"bounds": (0, 0, 50_000, 50_000), "crs": 32631, "zones": "grid:1000", "unit": "row"}
     one, again = (seeded_build(np.c_[x, y], epsilon=epsilon, **grid) for _ in range(2))
     assert np.mean(one.change(again).trend == "within noise") > 0.95
+
+
+@pytest.mark.parametrize("ending", ["csv", "dbf", "geojson", "fgb", "gpkg", "parquet"])
+def test_every_layer_names_its_slices(releases, tmp_path, ending):
+    path = tmp_path / f"out.{ending}"
+    grid = {} if releases[WEEK].manifest.zones else {"grid": 9000}
+    releases[WEEK].export(
+        path.with_suffix(".shp") if ending == "dbf" else path, slices="Sat", **grid
+    )
+    assert b"2024-03-02" in path.read_bytes()

@@ -24,6 +24,7 @@ from geodp.domain.crs import LONLAT
 from geodp.domain.errors import GeodpError
 from geodp.export.destination import safe_output
 from geodp.export.layers.style import Style, style_table
+from geodp.export.metadata import slice_lines, with_slices
 from geodp.export.options import LAYER, check_layer_format
 
 _NO_DATE = "1970-01-01"
@@ -62,6 +63,8 @@ def write_draft(
 ) -> None:
     """Write a frame straight to a path. Only a GeoPackage holds a style."""
     ending = path.suffix.lower()
+    if ending in (".csv", ".shp"):
+        frame = with_slices(frame, metadata)
     if ending == ".csv":
         _csv(frame, path)
     elif ending.endswith("parquet"):
@@ -220,7 +223,8 @@ def _plainly_named(path: Path) -> Iterator[Path]:
 def _settings(
     frame: geopandas.GeoDataFrame, ending: str, metadata: Mapping[str, str]
 ) -> dict[str, Any]:
-    options: dict[str, Any] = {"DESCRIPTION": metadata.get("description", "")}
+    lines = [metadata.get("description", ""), *slice_lines(metadata) * (ending != ".gpkg")]
+    options: dict[str, Any] = {"DESCRIPTION": "\n".join(lines)}
     if ending == ".gpkg":
         # A layer's own "fid" or "geom" attribute must not be taken for the file's.
         names = list(frame.columns)
