@@ -12,7 +12,7 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from geodp.compiled import Kernel, jitable
+from geodp.compiled import Kernel, jitable_without_allocation
 from geodp.domain.arrays import Bools, Ints
 from geodp.domain.axes.slices import periods
 from geodp.sources.values.buffers import UUID_BYTES, in_full, plain, present, stored
@@ -136,7 +136,7 @@ def _name_texts(
             low[row], high[row] = _hash(key, data, start, end)
 
 
-@jitable
+@jitable_without_allocation
 def _is_binary(data: Bytes, start: int, end: int, typed_as_bytes: bool) -> bool:
     """Whether a value is bytes, which must not be trimmed. Some writers store text as bytes."""
     for at in range(start, end):
@@ -145,7 +145,7 @@ def _is_binary(data: Bytes, start: int, end: int, typed_as_bytes: bool) -> bool:
     return False
 
 
-@jitable
+@jitable_without_allocation
 def _is_object(data: Bytes, start: int, end: int) -> bool:
     """Whether text is a JSON object or Python's spelling of one, as exports and dask write them."""
     if end - start < 2 or data[start] != _OPEN_BRACE or data[end - 1] != _CLOSE_BRACE:
@@ -154,7 +154,7 @@ def _is_object(data: Bytes, start: int, end: int) -> bool:
     return first in (_QUOTE, _APOSTROPHE, _CLOSE_BRACE)
 
 
-@jitable
+@jitable_without_allocation
 def _read_uuid(data: Bytes, start: int, end: int, uuid: Bytes) -> bool:
     """Whether text is a UUID. If so, its bytes are left in ``uuid``."""
     if data[start] == _OPEN_BRACE and data[end - 1] == _CLOSE_BRACE:
@@ -179,7 +179,7 @@ def _read_uuid(data: Bytes, start: int, end: int, uuid: Bytes) -> bool:
     return seen < _NOT_HEX
 
 
-@jitable
+@jitable_without_allocation
 def _hash(key: Words, data: Bytes, start: int, end: int) -> tuple[Any, Any]:
     """Four independent multilinear hashes of the length and the 32-bit words, of 32 bits each.
 
@@ -197,7 +197,7 @@ def _hash(key: Words, data: Bytes, start: int, end: int) -> tuple[Any, Any]:
     return a >> half << half | b >> half, c >> half << half | d >> half
 
 
-@jitable
+@jitable_without_allocation
 def _word_at(data: Bytes, start: int, length: int) -> Any:
     word = uint64(0)
     for index in range(length):
@@ -205,7 +205,7 @@ def _word_at(data: Bytes, start: int, length: int) -> Any:
     return word
 
 
-@jitable
+@jitable_without_allocation
 def _trimmed(data: Bytes, start: int, end: int) -> tuple[int, int]:
     """Drop ASCII white space and no-break spaces (C2 A0 in UTF-8) from both ends."""
     while start < end:
@@ -222,14 +222,14 @@ def _trimmed(data: Bytes, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
-@jitable
+@jitable_without_allocation
 def _is_missing(data: Bytes, start: int, end: int) -> bool:
     if data[end - 1] <= ord("9"):  # Zero bytes would read as padding.
         return False
     return (np.int64(_word_at(data, start, end - start)) | _LOWER_CASE) in _MISSING_WORDS
 
 
-@jitable
+@jitable_without_allocation
 def _whole_number(data: Bytes, start: int, end: int) -> tuple[int, Any, Any, int]:
     """Where the text ends without a ".00", whether it is a 64-bit integer, and its two words."""
     negative = data[start] == _MINUS

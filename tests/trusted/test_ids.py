@@ -8,7 +8,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from geodp.trusted.ids import LONGEST_ID, canonical_ids, hash_key, marked_as_bytes
+from geodp.sources.values.buffers import marked_as_bytes
+from geodp.trusted.ids import LONGEST_ID, canonical_ids, hash_key
 
 KEY = hash_key(b"secret")
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from geodp.domain.job.reading import MAX_COLUMNS
-from geodp.sources.formats.quoting import CR, LF, SPACE, Dialect
+from geodp.sources.formats.quoting import CR, LF, QUOTE, SPACE, Dialect
 from geodp.sources.values.buffers import present
 from geodp.sources.values.cells import to_bytes
 
@@ -54,12 +54,12 @@ def tidy_columns(
 ) -> list[pa.Array] | None:
     """The wanted columns of the lines before ``end``, if Arrow's parser alone reads them rightly.
 
-    It does if each line is one row, and none is padded, ragged or blank. That is the usual case,
-    and spares the search for quotes.
+    It does if each line is one row, none is ragged or blank, and no wanted value is padded. That is
+    the usual case, and spares the search for quotes.
     """
     text = np.frombuffer(data, np.uint8, end)
     found = [each for each in dialect.separator if each != " " and each.encode() in data]
-    if len(found) != 1 or _is_padded(data, text, found[0]):
+    if len(found) != 1 or _is_cut_wrongly(data, text, found[0]):
         return None
     width = dialect.width if dialect.exact else data.count(found[0].encode(), 0, data.find(LF)) + 1
     # With no header, spaces may be what separates the values of a row that has one in its first.
@@ -67,19 +67,34 @@ def tidy_columns(
     if not dialect.width <= width <= MAX_COLUMNS or (has_spaces and b'"' in data):
         return None
     try:
-        *columns, first = parse(text, found[0], width, [*wanted, 0 if has_spaces else wanted[0]])
+        parsed = parse(text, found[0], width, [*wanted, *range(width * has_spaces)])
     except pa.ArrowInvalid:
         return None
-    is_whole = len(first) == np.count_nonzero(text == LF)
-    if not is_whole or (has_spaces and (to_bytes(first)[1] == SPACE).any()):
+    columns, every = parsed[: len(wanted)], parsed[len(wanted) :]
+    if len(parsed[0]) != np.count_nonzero(text == LF) or any(map(_is_padded, parsed)):
+        return None
+    if has_spaces and (to_bytes(every[0])[1] == SPACE).any():
         return None
     return columns if np.logical_or.reduce([present(column) for column in columns]).all() else None
 
 
-def _is_padded(data: bytes, text: Any, separator: str) -> bool:
-    """Whether a space stands at the edge of a value, or a carriage return within a line."""
+def _is_cut_wrongly(data: bytes, text: Any, separator: str) -> bool:
+    """Whether Arrow would end a row at a carriage return, or miss a quote that follows padding."""
     if b"\r" in data and ((text[:-1] == CR) & (text[1:] != LF)).any():
         return True
-    spaces = np.flatnonzero(text == SPACE) if b" " in data else np.zeros(0, int)
-    beside = np.concatenate([text[spaces - 1], text[spaces + 1]])
-    return bool(np.isin(beside, [ord(separator), CR, LF], kind="table").any())
+    if b'"' not in data or b" " not in data:
+        return False
+    # Pairs of bytes are compared at once, from even positions and then from odd ones.
+    for start in (0, 1):
+        pairs = np.frombuffer(data, "<u2", (len(text) - start) // 2, start)
+        before = text[start + 2 * np.flatnonzero(pairs == SPACE | QUOTE << 8) - 1]
+        if ((before == ord(separator)) | (before == LF) | (before == SPACE)).any():
+            return True
+    return False
+
+
+def _is_padded(column: pa.Array) -> bool:
+    offsets, text = to_bytes(column)
+    if not (spaces := text == SPACE).any():
+        return False
+    return bool(spaces.take(np.append(offsets[:-1], offsets[1:] - 1), mode="clip").any())
