@@ -50,8 +50,10 @@ def read_layer(source: Any, layer: str | None = None) -> geopandas.GeoDataFrame:
             return _read_path(path, layer)
     try:
         if isinstance(source, dict):
-            return _from_geojson([source], LONLAT)
+            return _from_geojson([source], LONLAT, "the GeoJSON")
         return geopandas.GeoDataFrame(geometry=geopandas.GeoSeries(source))
+    except GeodpError:
+        raise
     except _NOT_GEOJSON:
         raise GeodpError(
             "Regions must be a vector file, a GeoDataFrame, GeoJSON or shapely polygons, not "
@@ -67,7 +69,7 @@ def _read_path(path: Path, layer: str | None) -> geopandas.GeoDataFrame:
         return read(path, str(path), layer)
     except GeodpError:
         raise
-    except _UNREADABLE:
+    except (*_UNREADABLE, *_NOT_GEOJSON):
         raise _no_geometries(str(path)) from None
 
 
@@ -114,8 +116,8 @@ def _read_file(path: Path, name: str, layer: str | None) -> geopandas.GeoDataFra
         about = pyogrio.read_info(source, layer)
         if about["driver"] in ("GeoJSON", "GeoJSONSeq"):
             # GDAL gives each property one type, and takes text such as "12:30" for a time.
-            with suppress(*_NOT_GEOJSON):
-                return _from_geojson(list(_json_values(path)), about["crs"])
+            with suppress(UnicodeError, json.JSONDecodeError):
+                return _from_geojson(list(_json_values(path)), about["crs"], name)
         options = _OPEN_OPTIONS.get(path.suffix.lower(), {})
         keyed = bool(about["fid_column"]) and about["fid_column"] not in about["fields"]
         about, table = pyogrio.read_arrow(source, layer, return_fids=keyed, **options)
@@ -223,9 +225,9 @@ def _json_values(path: Path) -> Iterator[Any]:
         yield value
 
 
-def _from_geojson(values: Sequence[Any], crs: Any) -> geopandas.GeoDataFrame:
+def _from_geojson(values: Sequence[Any], crs: Any, source: str) -> geopandas.GeoDataFrame:
     features = [
-        feature if feature["type"] == "Feature" else {"geometry": feature}
+        feature if "geometry" in feature or feature["type"] == "Feature" else {"geometry": feature}
         for value in values
         for feature in value.get("features", [value])
     ]
@@ -235,7 +237,14 @@ def _from_geojson(values: Sequence[Any], crs: Any) -> geopandas.GeoDataFrame:
     ids = [feature.get("id") for feature in features]
     if any(each is not None for each in ids) and ids != columns.get("id"):
         columns = {_unused("feature_id" if "id" in columns else "id", columns): ids, **columns}
-    shapes = [f["geometry"] and _shape(f["geometry"]) for f in features]
+    shapes = []
+    for number, feature in enumerate(features, 1):
+        try:
+            shapes.append(_shape(feature["geometry"]) if feature.get("geometry") else None)
+        except _NOT_GEOJSON:
+            raise GeodpError(
+                f"Feature {number} of {source} has a broken geometry. Mend it, or leave it out."
+            ) from None
     return _frame({name: _typed(column) for name, column in columns.items()}, shapes, crs)
 
 

@@ -36,6 +36,7 @@ _SIGNATURES = {
     rb"SQLite format 3\x00|fgb\x03": "gis",
     rb"\xd0\xcf\x11\xe0|7z\xbc\xaf|Rar!\x1a|ARROW1\x00|%PDF-|\x89PNG|II\*\x00": "other",
 }
+_INDENTED_JSON = rb'(\xef\xbb\xbf)?(\[\r?\n\s*\{|\{\r?\n\s*")'
 
 
 def open_file(file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:
@@ -57,6 +58,8 @@ def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Tabl
     if file.suffix == ".geodp":
         raise GeodpError(f"{file.name} is a release, which holds no points. See `geodp info`.")
     kind = _recognised(head, _SIGNATURES) or file.format or _unnamed_format(file, head)
+    if kind == "json lines" and re.match(_INDENTED_JSON, head):
+        kind = "json"
     if kind == "zip":
         with file.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
             sizes = {member.filename: member.file_size for member in archive.infolist()}

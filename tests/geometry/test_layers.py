@@ -125,3 +125,20 @@ def test_wkt_that_was_cut_short_is_refused(tmp_path):
     (tmp_path / "z.csv").write_text(f'geom,z\n"{WEST}",a\n"{EAST.wkt[:30]}",b\n')
     with pytest.raises(GeodpError, match=r"Row 2 .* cut short"):
         read_layer(tmp_path / "z.csv")
+
+
+@pytest.mark.parametrize("kind", [{}, {"type": "feature"}, {"type": None}])
+def test_a_feature_is_not_lost_for_its_type(kind, tmp_path):
+    geojson(path := tmp_path / "z.geojson", {"id": 1}, {"id": 2})
+    layer = json.loads(path.read_text())
+    layer["features"][1] = {"id": 2, "geometry": shapely.geometry.mapping(EAST), **kind}
+    path.write_text(json.dumps(layer))
+    assert read_layer(path).geometry.tolist() == [WEST, EAST]
+
+
+@pytest.mark.parametrize("number", ["null", "NaN", '"n/a"'])
+def test_a_broken_outline_is_not_taken_for_none(number, tmp_path):
+    geojson(path := tmp_path / "z.geojson", {}, {})
+    path.write_text(path.read_text().replace("12.0", number))
+    with pytest.raises(GeodpError, match=r"Feature 2 of .*z\.geojson has a broken"):
+        read_layer(path)

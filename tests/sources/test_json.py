@@ -84,6 +84,27 @@ def test_a_folder_gives_the_value_that_records_lack(read, saved, tmp_path):
     assert read(tmp_path / "data", **XY, user="who") == [(1, 2, "7"), (1, 2, "8")]
 
 
+@pytest.mark.parametrize(
+    "write",
+    [
+        json.dumps,
+        lambda records: json.dumps(records, indent=4),
+        lambda records: "\n".join(json.dumps(record, indent=2) for record in records),
+        lambda records: "".join(map(json.dumps, records)),
+        lambda records: "\r".join(map(json.dumps, records)),
+    ],
+)
+def test_json_that_is_only_named_like_lines_keeps_its_records(write, read, saved):
+    path = saved(write([{"x": 1, "y": 2}, {"x": 3, "y": 4}]), "a.jsonl")
+    assert read(path, **XY) == [(1, 2), (3, 4)]
+
+
+def test_a_line_that_breaks_after_a_whole_record_gives_none(read, saved):
+    good = '{"x": 1, "y": 2}'
+    path = saved(f'{good}{good[:-1]}\n{good}, "y": 5}}\n{good}\n', "a.jsonl")
+    assert read(path, **XY) == [(None, None), (None, None), (1, 2)]
+
+
 def test_an_overlong_line_costs_only_itself(read, saved, monkeypatch):
     monkeypatch.setattr(json_records, "LONGEST_LINE", 20)
     line = '{"x": 1, "y": 2}\n'

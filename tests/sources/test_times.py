@@ -1,4 +1,6 @@
+import calendar
 import datetime as dt
+from time import strftime
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -52,6 +54,14 @@ def test_what_strftime_writes_is_read_back(time):
 @pytest.mark.parametrize("text", ["0001-01-01 00:00:00", "0999-12-31T23:00-02", "9999-12-31"])
 def test_an_odd_neighbour_does_not_change_a_far_off_time(text):
     assert read([text], "UTC") == read([text, "odd"], "UTC")[:1] != [None]
+
+
+@pytest.mark.parametrize("pattern", ["%d.%m.%Y %H:%M%z", "%Y%m%d%H%M", "%F"])
+def test_a_day_past_the_end_of_its_month_is_no_time(pattern):
+    days = [(y, m, d) for y in (2023, 2024) for m in range(1, 13) for d in (1, 3, 28, 29, 30, 31)]
+    texts = [strftime(pattern.replace("%z", "+1300"), (*day, 1, 30, 0, 0, 1, 0)) for day in days]
+    exists = [d <= calendar.monthrange(y, m)[1] for y, m, d in days]
+    assert [each is not None for each in read(texts, "UTC", time_format=pattern)] == exists
 
 
 def test_what_is_not_a_time_is_nat():

@@ -7,7 +7,7 @@ import io
 import json
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import IO, Any
@@ -22,6 +22,8 @@ LONGEST_LINE = 1 << 27
 NOT_JSON = object()
 """Stands for a line that cannot be parsed."""
 
+_BROKEN = (NOT_JSON,)
+_BEFORE_RECORD = re.compile(r"(?<=\})\s*(?=\{)")
 _SEPARATOR, _PADDING = "\x1e", "\x1e\ufeff \t\r\n,"
 _KEYWORDS = ("crs", "next", "exceededTransferLimit", "numberMatched", "numberReturned")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
@@ -45,7 +47,7 @@ def _opened(file: File, encoding: str | None) -> Iterator[IO[str]]:
 
 
 def line_records(file: File, encoding: str | None) -> Iterator[tuple[int, Any]]:
-    """Each line's number and value. A broken or overlong line is ``NOT_JSON``.
+    """Each record with its line's number. A broken or overlong line is ``NOT_JSON``.
 
     A record that starts with a record separator (RFC 8142) may go on until the next one. If its
     lines are not one value, each is read by itself.
@@ -58,9 +60,10 @@ def line_records(file: File, encoding: str | None) -> Iterator[tuple[int, Any]]:
                 yield from _held_records(held)
                 held, length = [], 0
             if not held and line.strip(_PADDING):
-                value = _decoded(line)
-                if value is not NOT_JSON or line[0] != _SEPARATOR:
-                    yield number, value
+                records = _decoded(line)
+                if records is not _BROKEN or line[0] != _SEPARATOR:
+                    for record in records:
+                        yield number, record
                     continue
             if held or line[0] == _SEPARATOR:
                 held.append((number, line))
@@ -77,16 +80,28 @@ def _lines(text: IO[str]) -> Iterator[str]:
 
 
 def _held_records(lines: list[tuple[int, str]]) -> list[tuple[int, Any]]:
-    if (value := _decoded("".join(line for _, line in lines))) is not NOT_JSON:
-        return [(lines[0][0], value)]
-    return [(number, _decoded(line)) for number, line in lines if line.strip(_PADDING)]
+    if (records := _decoded("".join(line for _, line in lines))) is not _BROKEN:
+        return [(lines[0][0], record) for record in records]
+    return [(number, record) for number, line in lines for record in _decoded(line)]
 
 
-def _decoded(record: str) -> Any:
+def _decoded(line: str) -> Sequence[Any]:
+    """A line's records. Some writers put several in a list, or one straight after another."""
+    line, start = line.strip(_PADDING), 0
+    records: list[Any] = []
     try:
-        return _DECODER.decode(record.strip(_PADDING))
+        while line:
+            value, end = _DECODER.raw_decode(line, start)
+            is_list = type(value) is list and value and type(value[0]) is dict
+            records += value if is_list else [value]
+            if end == len(line):
+                break
+            if not (gap := _BEFORE_RECORD.match(line, end)):
+                return _BROKEN
+            start = gap.end()
     except (ValueError, RecursionError):
-        return NOT_JSON
+        return _BROKEN
+    return records
 
 
 def document_records(file: File, encoding: str | None, path: list[str]) -> Iterator[Any]:

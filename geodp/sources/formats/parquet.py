@@ -98,7 +98,8 @@ def typed_batch(batch: pa.RecordBatch, paths: Mapping[str, Sequence[str]]) -> Ba
 
 def _typed_geometry(footer: pq.FileMetaData) -> tuple[str | None, Any]:
     """The only column of Parquet's own geometry types, and its CRS."""
-    typed = [c for c in footer.schema if c.logical_type.type in ("GEOMETRY", "GEOGRAPHY")]
+    # Before pyarrow 26, `logical_type.type` calls them unknown.
+    typed = [c for c in footer.schema if str(c.logical_type).startswith(("Geometry", "Geography"))]
     if len(typed) != 1:
         return None, None
     crs = json.loads(typed[0].logical_type.to_json()).get("crs") or LONLAT

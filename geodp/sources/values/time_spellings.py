@@ -143,10 +143,22 @@ def _from_timestamps(array: pa.Array) -> Floats:
     return np.where(ticks == _NO_TICKS, np.nan, ticks // _TICKS[array.type.unit])
 
 
-def _strptime(text: pa.Array, pattern: str) -> Floats:
+def _parsed(text: pa.Array, pattern: str) -> Floats:
     # A view skips the check for UTF-8, which one value could fail.
-    parsed = pc.strptime(text.view(pa.large_string()), pattern, "s", error_is_null=True)
-    seconds = _from_timestamps(parsed)
+    strings = text.view(pa.large_string())
+    return _from_timestamps(pc.strptime(strings, pattern, "s", error_is_null=True))
+
+
+def _strptime(text: pa.Array, pattern: str) -> Floats:
+    pattern = pattern.replace("%F", "%Y-%m-%d").replace("%D", "%m/%d/%y").replace("%e", "%d")
+    seconds = _parsed(text, pattern)
+    # Before version 27, Arrow takes February 30 for March 1. With the day as mere text it gives
+    # February 1, which shows the month that was written. An offset moves it by under a day.
+    late = np.flatnonzero(matches(text, "29|3[01]")) if "%d" in pattern else ()
+    for day in (29, 30, 31) if len(late) else ():
+        first = _parsed(text.take(from_numpy(late)), pattern.replace("%d", str(day)))
+        month = (first + 2 * DAY).astype("M8[s]").astype("M8[M]")
+        seconds[late[month + np.timedelta64(day - 1, "D") >= month + 1]] = np.nan
     # %Y would take "24" for the year 24.
     return np.where((seconds >= _YEAR_1000) | matches(text, r"^0\d{3}\D"), seconds, np.nan)
 
