@@ -102,16 +102,19 @@ class Tiler:
     def tilejson(self) -> dict[str, Any]:
         """TileJSON 3.0, lacking only the address of the tiles."""
         west, south, east, north = self.view.extent
-        if east > 180:  # TileJSON has no way to cross the antimeridian.
-            west, east = -180, 180
         south, north = np.clip([south, north], -MAX_LATITUDE, MAX_LATITUDE).tolist()
+        box = [west, south, east, north]
+        bounds: dict[str, Any] = {"bounds": box}
+        if east > 180:  # TileJSON's bounds may not cross it, so the true ones get tippecanoe's key.
+            bounds["bounds"] = [-180, south, 180, north]
+            bounds["antimeridian_adjusted_bounds"] = ",".join(map(str, box))
         zooms = {"minzoom": self.min_zoom, "maxzoom": self.max_zoom}
         layer = {"id": LAYER, "fields": dict.fromkeys(mvt.FIELDS, "Number"), **zooms}
         return {
             "tilejson": "3.0.0",
             "name": LAYER,
             "description": plain_words(self.release.manifest),
-            "bounds": [west, south, east, north],
+            **bounds,
             "center": [*self._centre, min(self._fitting_zoom, self.max_zoom)],
             "vector_layers": [layer],
             **zooms,

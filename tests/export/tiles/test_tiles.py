@@ -119,3 +119,10 @@ def test_tilejson_is_within_web_mercator(anywhere):
     assert -85.06 <= south <= lat <= north <= 85.06
     assert facts["minzoom"] <= z <= facts["maxzoom"] <= 18
     assert "differential privacy" in facts["description"]
+
+
+def test_tilejson_gives_the_short_way_over_the_antimeridian(uneven):
+    facts = Tiler(uneven("antimeridian").content).tilejson()
+    west, _, east, _ = map(float, facts["antimeridian_adjusted_bounds"].split(","))
+    assert (west, east) == pytest.approx((176, 183))
+    assert facts["bounds"][::2] == [-180, 180]
