@@ -13,7 +13,7 @@ from geodp.accounting.coverage import Members, Reach, aliases, histories, reach,
 from geodp.accounting.datasets import canonical, is_label, is_place, meanings
 from geodp.accounting.periods import Periods
 from geodp.accounting.spending import Entry, Subject, common_subject
-from geodp.accounting.store import Cap, Store, transaction
+from geodp.accounting.store import Cap, Store, check_home, homeless, transaction
 from geodp.domain.budget import Budget
 from geodp.domain.errors import GeodpError
 from geodp.domain.unit import Unit
@@ -34,7 +34,10 @@ class Ledger:
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         home = os.environ.get("GEODP_HOME") or "~/.geodp"
-        self.path = Path(os.path.expanduser(path or Path(home, "ledger.sqlite"))).absolute()
+        found = Path(os.path.expanduser(path or Path(home, "ledger.sqlite")))
+        if found.parts[0] == "~":  # It would land in the working folder, a new ledger in each.
+            raise homeless("this user has no home")
+        self.path = found.absolute()
         self._declared: set[str] = set()
 
     def check(
@@ -48,6 +51,7 @@ class Ledger:
         periods: Periods | None = None,
     ) -> None:
         """Raise BudgetError if :meth:`charge` would. Nothing is written."""
+        check_home(self.path)
         entry = _entry(budget, Subject(unit, user, time), "", periods)
         with transaction(self.path, write=False) as store:
             _enforce(store, entry, reach(store, datasets, self._declared))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
@@ -220,6 +221,20 @@ def transaction(path: Path, write: bool) -> Iterator[Store]:
         raise _explained(error, path) from None
 
 
+def check_home(path: Path) -> None:
+    """Refuse a ledger that could not be written, before a build reads its input."""
+    folder = next(parent for parent in path.parents if os.path.exists(parent))
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise homeless(f"{path.parent} cannot be written")
+
+
+def homeless(cause: str) -> GeodpError:
+    return GeodpError(
+        f"The ledger of spent budget needs a folder, and {cause}. Set GEODP_HOME to a writable "
+        "folder that outlasts this run; in a container, a mounted volume."
+    )
+
+
 def _connect(path: Path) -> sqlite3.Connection:
     try:
         path.lstat()
@@ -263,6 +278,11 @@ def _explained(error: Exception, path: Path) -> GeodpError:
         return GeodpError(
             f"Could not use the ledger {path}: {getattr(error, 'strerror', None) or error}. Free "
             "some space or check its permissions. GEODP_HOME sets its folder."
+        )
+    if re.search(r"syntax error|no such (function|table): json", str(error)):
+        return GeodpError(
+            f"This Python's SQLite, {sqlite3.sqlite_version}, cannot use the ledger, which is "
+            "unharmed. Use a Python with SQLite 3.34 or later, built with its JSON functions."
         )
     return GeodpError(
         f"The ledger {path} is damaged: {error}. Restore it from a backup. Moving it away starts "

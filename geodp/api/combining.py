@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -91,7 +90,7 @@ def _named(releases: Any) -> tuple[list[str], list[Source]]:
         return [str(name).strip() for name in releases], sources
     if any(isinstance(source, Release) for source in sources):
         return [str(number + 1) for number in range(len(sources))], sources
-    paths = [Path(source) for source in sources]
+    paths = [location(source) for source in sources]
     if len({path.stem for path in paths}) == len(paths):
         return [path.stem for path in paths], sources
     return [path.with_suffix("").as_posix() for path in paths], sources

@@ -27,6 +27,7 @@ from geodp.inference.estimators import estimate, estimate_profiles
 from geodp.mechanisms import as_mechanism
 from geodp.mechanisms.auto import Auto
 from geodp.mechanisms.base import Hints, Mechanism
+from geodp.memory import TREE_CELL_BYTES, check_cells_fit
 from geodp.release.density_map import DensityMap
 from geodp.release.tree import Tree
 from geodp.trusted.curator import Curator
@@ -142,6 +143,8 @@ class _Build:
         area, cells = self.job.area, self.job.method.max_cells
         slices = len(self.slices.labels) if self.slices else 1
         maps = 1 if self.mechanism.measures_together(slices) else slices
+        most = min(cells or 0, lattice.side**2 * maps)
+        check_cells_fit(most, TREE_CELL_BYTES, "Choose a lower --max-cells, or leave it out.")
         return Hints(
             lattice,
             gaussian=self.job.budget.gaussian,
@@ -150,4 +153,5 @@ class _Build:
             max_cells=max((cells or DEFAULT_CELLS) // maps, 1),
             cell_limit=max((cells or MAX_CELLS) // maps, 1),
             slices=slices // maps,
+            maps=maps,
         )

@@ -1,13 +1,12 @@
 """``geodp combine``."""
 
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 
 def combine(
-    *releases: Path, output: Annotated[Path, Parameter(alias="-o")], overwrite: bool = False
+    *releases: str, output: Annotated[str, Parameter(alias="-o")], overwrite: bool = False
 ) -> None:
     """Join releases of one place, such as a month's days, into one. It costs no privacy.
 
@@ -25,10 +24,10 @@ def combine(
         Replace the output if it exists.
     """
     from geodp.api import combining
-    from geodp.atomic import check_writable
+    from geodp.atomic import check_writable, output_path
     from geodp.cli.info import summary
 
     check_writable(output, overwrite)
     combined = combining.combine(releases)
     combined.save(output, overwrite)
-    print(f"{summary(combined)}\n\nWrote {output}")
+    print(f"{summary(combined)}\n\nWrote {output_path(output)}")

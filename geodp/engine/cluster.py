@@ -125,11 +125,26 @@ def _check_installed(client: Client) -> None:
         found = importlib.util.find_spec("geodp")
         return importlib.import_module("geodp.version").__version__ if found else None
 
-    if {client.run_on_scheduler(installed), *client.run(installed).values()} != {__version__}:
-        raise GeodpError(
-            f"Install geodp {__version__} on the dask scheduler and on every worker. One of them "
-            "has another version, or none."
-        )
+    # An adaptive cluster has no worker to ask until it is given a task.
+    workers = list(client.run(installed).values()) or [
+        client.submit(installed, pure=False).result()
+    ]
+    if {client.run_on_scheduler(installed), *workers} != {__version__}:
+        raise _other_version(__version__)
+
+
+def _call_as(version: str, function: Callable[..., Any], *inputs: Any) -> Any:
+    """Check a worker that may have joined late. One that cannot even load this drops out."""
+    if version != __version__:
+        raise _other_version(version)
+    return function(*inputs)
+
+
+def _other_version(wanted: str) -> GeodpError:
+    return GeodpError(
+        f"Install geodp {wanted} on the dask scheduler and on every worker. One of them has "
+        "another version, or none."
+    )
 
 
 def _connect(address: str) -> Client:
@@ -149,7 +164,7 @@ def _connect(address: str) -> Client:
 
 
 def _delay(name: str, function: Callable[..., Any], *needs: Any) -> Delayed:
-    call = dask.delayed(function, name, traverse=False)
+    call = dask.delayed(partial(_call_as, __version__, function), name, traverse=False)
     return call(*needs, dask_key_name=f"geodp-{name}-{uuid.uuid4().hex}")
 
 

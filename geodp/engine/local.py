@@ -97,13 +97,20 @@ def local_runner(scheduler: str, progress: bool) -> Iterator[LocalRunner]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     threads = 1 if scheduler == "synchronous" else min(cores or 1, _MOST_THREADS)
     pool = ThreadPoolExecutor(threads, "geodp")
-    runner = LocalRunner(pool, threads, scheduler == "processes", progress)
+    runner = LocalRunner(pool, threads, scheduler == "processes" and _may_spawn(), progress)
     try:
         yield runner
     finally:
         runner.over.set()
         pool.shutdown(cancel_futures=True)
         runner.store.close()
+
+
+def _may_spawn() -> bool:
+    """A worker of a multiprocessing pool, or of Celery, may start no processes of its own."""
+    import multiprocessing
+
+    return not multiprocessing.current_process().daemon
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.limits import DEFAULT_CELLS, MAX_CELLS
 from geodp.domain.measurements import Measurements, NodeCounts, Option
 from geodp.mechanisms.outline import Outline
+from geodp.memory import GRID_CELL_BYTES, check_cells_fit
 from geodp.trusted.queryable import MapQueryable
 
 
@@ -34,6 +35,8 @@ class Hints:
         The slices that are measured together, and then count as one for those limits.
     outline
         If people are bounded in L2: the cells within which every count must stay.
+    maps
+        How many such maps the release holds.
     """
 
     lattice: Lattice
@@ -44,6 +47,7 @@ class Hints:
     cell_limit: int = MAX_CELLS
     slices: int = 1
     outline: Outline | None = None
+    maps: int = 1
 
     @property
     def max_side(self) -> int:
@@ -67,6 +71,7 @@ class Hints:
                 f"A grid of {side:,} x {side:,} cells is over the limit of {self.cell_limit:,} "
                 f"cells. {remedy}"
             )
+        check_cells_fit(side**2 * self.maps, GRID_CELL_BYTES, remedy)
 
 
 @dataclass(frozen=True, kw_only=True)

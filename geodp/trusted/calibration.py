@@ -60,6 +60,10 @@ class Calibration:
             )
         return scale
 
+    def can_hide(self, share: int, sensitivity: Fraction | int) -> bool:
+        """Whether :meth:`scale` is small enough for the noise to be drawn."""
+        return _exact(sensitivity) / self.part(share) <= _LARGEST_SCALE
+
     def add_noise(self, noise: Noise, exact: Ints, share: int, sensitivity: Fraction | int) -> Ints:
         add = noise.gaussian if self.gaussian else noise.laplace
         return add(exact, self.scale(share, sensitivity))

@@ -17,6 +17,7 @@ from distributed import Client, LocalCluster
 import geodp
 from geodp.domain.errors import GeodpError
 from geodp.engine import cluster, tally
+from geodp.engine.tasks import Task
 from geodp.sources.rows import Part, Source
 from geodp.trusted import census as census_module
 from geodp.trusted.noise import Noise
@@ -191,3 +192,23 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch, scheme):
             take_census(split(1, PERSON, VISIT), scope(4), address),
         ):
             pass
+
+
+def test_a_worker_that_joins_late_with_another_version_is_refused(tmp_path):
+    (script := tmp_path / "other.py").write_text("import geodp.version as v; v.__version__ = '0'")
+    workers = LocalCluster(
+        n_workers=0,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        local_directory=str(tmp_path),
+        preload=[str(script)],
+    )
+    with workers, Client(workers, set_as_default=False) as client:
+        under_way = cluster.ClusterRunner(client, progress=False)
+        workers.adapt(maximum=1, interval="100ms", wait_count=10_000)
+        with pytest.raises(GeodpError, match="every worker"), cluster.cluster_runner(client, False):
+            pass
+        with pytest.raises(GeodpError, match="every worker"):
+            under_way.total([Task(lambda _: np.ones(1))])

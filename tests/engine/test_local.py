@@ -104,3 +104,17 @@ print(*{"distributed", "numba", "pandas"} & set(sys.modules), end="")
 """
     path = f"import sys; sys.path = {sys.path!r}"
     assert subprocess.check_output([sys.executable, "-c", path + script], text=True) == "9\n"
+
+
+def test_processes_give_way_to_threads_inside_a_multiprocessing_pool(tmp_path):
+    (script := tmp_path / "pooled.py").write_text("""
+import multiprocessing, geodp
+def total(rows):
+    options = {"epsilon": 1000, "unit": "row", "mechanism": "identity", "depth": 1}
+    points = {"x": [1] * rows, "y": [1] * rows}
+    return geodp.privatize(points, bounds=(0, 0, 4, 4), scheduler="processes", **options).total
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(round(pool.apply(total, [70])))
+""")
+    assert subprocess.check_output([sys.executable, script]).split() == [b"70"]

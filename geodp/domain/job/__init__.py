@@ -10,6 +10,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.job.options import Area, Method, Protection, Running, Slicing
 from geodp.domain.job.reading import Reading
 from geodp.domain.job.tables import Measuring, Zoning
+from geodp.domain.limits import MIN_BUDGET_PER_POINT
 from geodp.domain.unit import Unit
 
 
@@ -29,6 +30,7 @@ class Job:
     measuring: Measuring
 
     def __post_init__(self) -> None:
+        self._check_budget_per_point()
         has_extent = self.zoning.zones is not None and not self.zoning.is_tiling
         if self.area.bounds is None and self.area.region is None and not has_extent:
             private = " Or pass --bounds private to find it with part of the budget."
@@ -63,6 +65,14 @@ class Job:
             raise GeodpError(
                 "--time needs --timezone, such as America/New_York or UTC, to tell where one day "
                 "ends and the next begins."
+            )
+
+    def _check_budget_per_point(self) -> None:
+        budget, limit = self.budget.mu or self.budget.epsilon or 0, self.protection.max_points or 1
+        if limit > (most := round(budget / MIN_BUDGET_PER_POINT)):
+            raise GeodpError(
+                "The budget per point is too small to measure anything. Raise the budget, or lower "
+                f"--max-points to far below {most:,}."
             )
 
     def _check_table(self) -> None:
