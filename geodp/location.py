@@ -33,7 +33,7 @@ class Url:
     def __init__(self, text: str) -> None:
         address, mark, query = text.partition("?") if is_web(text) else (text, "", "")
         self._text, self._address, self._query = text, address.rstrip("/"), mark + query
-        inside = PurePosixPath(self._address.partition("://")[2].partition("/")[2])
+        inside = PurePosixPath(self.as_posix())
         self.name, self.stem, self.suffix = inside.name, inside.stem, inside.suffix
 
     def __fspath__(self) -> str:
@@ -60,6 +60,10 @@ class Url:
 
     def with_suffix(self, suffix: str) -> "Url":
         return self.with_name(self.stem + suffix)
+
+    def as_posix(self) -> str:
+        """The path alone, with no host, login or query."""
+        return self._address.partition("://")[2].partition("/")[2]
 
     def is_relative_to(self, other: "Location") -> bool:
         if not isinstance(other, Url):

@@ -162,7 +162,7 @@ def _read_parquet(path: Path, name: str) -> geopandas.GeoDataFrame:
         return _from_table(table, name)
     frame = geopandas.read_parquet(path, partitioning=None)
     indices = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    columns = {}
+    columns: dict[str, pandas.Series] = {}
     for index in indices:
         if isinstance(index, str):
             label = _unused("index", frame) if index.startswith("__index_level_") else index

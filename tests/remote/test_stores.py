@@ -166,3 +166,12 @@ def test_a_file_that_arrives_between_two_reads_is_seen(bucket, points, read):
     other = fsspec.filesystem("s3", skip_instance_cache=True)
     other.put_file(points, f"{bucket.name}/more.csv")
     assert len(read(bucket.url)) == 2000
+
+
+def test_releases_in_a_bucket_are_combined(bucket, points, cli):
+    parts = [f"{bucket.url}/{day}/r.geodp" for day in ("mon", "tue")]
+    for part in parts:
+        assert cli("build", points, "-o", part, *BUILD, "--depth", 3)[0] == 0
+    status, _, err = cli("combine", *parts, "-o", f"{bucket.url}/both.geodp")
+    assert status == 0, err
+    assert list(geodp.open(f"{bucket.url}/both.geodp").slices) == ["mon/r", "tue/r"]

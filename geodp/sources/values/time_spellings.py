@@ -154,7 +154,7 @@ def _strptime(text: pa.Array, pattern: str) -> Floats:
     seconds = _parsed(text, pattern)
     # Before version 27, Arrow takes February 30 for March 1. With the day as mere text it gives
     # February 1, which shows the month that was written. An offset moves it by under a day.
-    late = np.flatnonzero(matches(text, "29|3[01]")) if "%d" in pattern else ()
+    late = np.flatnonzero(matches(text, "29|3[01]") if "%d" in pattern else [])
     for day in (29, 30, 31) if len(late) else ():
         first = _parsed(text.take(from_numpy(late)), pattern.replace("%d", str(day)))
         month = (first + 2 * DAY).astype("M8[s]").astype("M8[M]")
