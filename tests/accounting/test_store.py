@@ -139,7 +139,7 @@ def test_a_ledger_that_cannot_be_reached_is_not_taken_for_empty(home):
     (home / "file").touch()
     (home / "link").symlink_to(home / "unmounted/ledger.sqlite")
     for path in (home / "file/ledger.sqlite", home / "link"):
-        with pytest.raises(GeodpError, match="Could not use the ledger"):
+        with pytest.raises(GeodpError, match="GEODP_HOME"):
             Ledger(path).check(["taxi"], ONE, ROW)
 
 
