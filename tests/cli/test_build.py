@@ -43,7 +43,9 @@ def test_info_says_that_counts_are_rescaled(cli):
     rows = pd.read_csv(TRIPS).groupby("person").size()
     share = geodp.open("a.geodp").manifest.kept_share
     assert share == pytest.approx(rows.clip(upper=2).sum() / rows.sum(), abs=0.04)
-    assert f"keeps about {share:.0%} of counted rows; counts are rescaled" in cli("info", "a.geodp")[1]
+    assert (
+        f"keeps about {share:.0%} of counted rows; counts are rescaled" in cli("info", "a.geodp")[1]
+    )
 
 
 @pytest.mark.parametrize(
