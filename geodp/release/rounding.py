@@ -26,6 +26,7 @@ STRIP_WEIGHT = 0.7
 _BLURRED = 1.5
 """Estimates blur the lines, so the share that is seen on them is too low by about this factor."""
 _PARALLEL = 1e-3
+_NUDGE = 1e-7
 
 
 class Rounding(NamedTuple):
@@ -68,6 +69,17 @@ class Rounding(NamedTuple):
         """The weight of a straight edge that runs between the lines."""
         return STRIP_WEIGHT * min(_BLURRED * self.share, 1)
 
+    def unsettled(self, points: Floats) -> Floats:
+        """Lattice coordinates, with those on both a seen line and a cell's edge moved into a cell.
+
+        Decimal degrees are inexact in binary. Single precision, and version 1 of geodp, put the
+        points of such a line in the cells just before it, which must therefore count as cut.
+        """
+        if not (self.share and self.lattice.geographic):
+            return points
+        nudged = points - _NUDGE
+        return np.where((points == np.rint(points)) & self._on_line(nudged), nudged, points)
+
     def of_boxes(self, boxes: Floats) -> Floats:
         """The weight of each box's strips, in lattice coordinates."""
         on_line = self._on_line(boxes.reshape(-1, 2, 2)).any(axis=(1, 2))
@@ -89,7 +101,7 @@ class Rounding(NamedTuple):
         """Per coordinate. An edge between two lattice cells leaves no doubt about a line on it."""
         lattice = self.lattice
         lines = (points / lattice.scale + lattice.bounds[:2]) / self.spacing
-        inside = (points > 0) & (points < lattice.side) & (points != np.rint(points))
+        inside = (points > 0) & (points < lattice.side - 2 * _NUDGE) & (points != np.rint(points))
         return inside & (np.abs(lines - np.rint(lines)) < 1e-5)
 
 

@@ -116,7 +116,7 @@ class ZoneTable:
         """The figures of each region; NaN for one that meets no zone.
 
         A zone that a region cuts gives it a share by area. The interval reaches from none of that
-        zone's rows to all of them.
+        zone's rows to all of them. A region that holds no whole zone is too fine to tell.
         """
         return self.figures_of(*self.placed(regions), level)
 
@@ -133,7 +133,9 @@ class ZoneTable:
         """:meth:`figures` for regions that are :meth:`placed`."""
         figures = self._of_overlaps(pairs, len(covered), level)
         estimate = figures["count"], figures["low"], figures["high"]
-        return Answer.of(estimate, np.where(covered > _WHOLE, 1, covered))._asdict() | figures
+        too_fine = np.bincount(pairs.region, pairs.least, len(polygons)) < 0.5
+        answer = Answer.of(estimate, np.where(covered > _WHOLE, 1, covered), too_fine)
+        return answer._asdict() | figures
 
     def answer(self, regions: Any, level: float = 0.95) -> Answer:
         """The estimate, with what a reader must know beside it."""

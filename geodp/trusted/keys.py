@@ -154,7 +154,11 @@ def _far_corner(lattice: Lattice) -> tuple[float, float]:
 
 
 def _cells(coordinates: Floats, lattice: Lattice) -> Ints:
-    """Columns or rows, with the far edge in the last. Points off the lattice get any of them."""
+    """Columns or rows, with the far edge in the last. Points off the lattice get any of them.
+
+    A point on a line belongs to the cell after it. ``coordinates`` is overwritten.
+    """
+    coordinates += lattice.slack
     cells = coordinates.astype(np.int32)
     return cells.clip(np.int32(0), np.int32(lattice.side - 1), out=cells)
 

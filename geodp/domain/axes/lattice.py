@@ -88,6 +88,11 @@ class Lattice:
         return self.side / self.width, self.side / self.height
 
     @property
+    def slack(self) -> float:
+        """In cells, how far short of a line floating point may leave a point that lies on it."""
+        return min(4 * math.ulp(max(map(abs, self.bounds))) * max(self.scale), 0.01)
+
+    @property
     def cell_metres(self) -> tuple[float, float]:
         """The width and height of a cell at the middle of the bounds."""
         metres = metres_per_unit(self.crs) / self.side

@@ -67,6 +67,7 @@ class Answerer:
         grid = self.rounding.cells
 
         def summed(boxes: Floats) -> Any:
+            boxes = self.rounding.unsettled(boxes.reshape(-1, 2)).reshape(-1, 4)
             pairs = zip(self._trees, profiles, strict=True)
             sums = sum(box_sums(tree, boxes, grid, compiled, tables) for tree, tables in pairs)
             return error_model(sums, self.rounding.of_boxes(boxes))
@@ -118,7 +119,8 @@ class Answerer:
         from geodp.release.queries.polygons import Outlines, polygon_sums
 
         polygons = polygons_in(self._lattice.crs, regions, self._lattice.bounds)
-        outlines = Outlines.of(self._lattice, polygons)
+        points, starts = Outlines.of(self._lattice, polygons)
+        outlines = Outlines(self.rounding.unsettled(points), starts)
         sums = sum(polygon_sums(tree, outlines, self.rounding.cells) for tree in self._trees)
         moments = error_model(sums, self.rounding.of_outlines(*outlines))
         return moments[:, 0] if isinstance(getattr(regions, "geom_type", None), str) else moments
