@@ -17,17 +17,19 @@ from geodp.inference.least_squares import least_squares
 from geodp.inference.within_cell_variance import within_cell_variance
 from geodp.linear.spectrum import Spectrum
 from geodp.linear.workloads import ranges, sample_boxes
+from geodp.release.queries.traversal import box_moments
 from geodp.release.tree import Shape, Tree
 
 _BOXES = 600
-_CORRELATION = 2  # Neighbours' biases tend to add up, where the model has them cancel.
+_LEAST_CORRELATION = 2  # Neighbours' biases tend to add up, where the model has them cancel.
+_SHORTFALL_WEIGHT, _REFITS = 16, 8
 
 
 def linear_tree(lattice: Lattice, counts: Floats, spectrum: Spectrum, variance: float) -> Tree:
     """The tree for an unbiased estimate, whose answers had noise of that variance.
 
-    One variance per level is fitted to the exact variances of boxes of all sizes, and then
-    raised until it is at least as large for four boxes in five.
+    One variance per level is fitted to the exact variances of boxes of all sizes, erring high, and
+    then raised until it is at least as large for four boxes in five.
     """
     from scipy.optimize import nnls
 
@@ -38,7 +40,10 @@ def linear_tree(lattice: Lattice, counts: Floats, spectrum: Spectrum, variance: 
     squares = np.array([_squared_parts(y, n) * _squared_parts(x, n) for n in range(depth + 1)])
     contrasts = np.r_[squares[:1], squares[1:] - 4 * squares[:-1]].T
     relative = contrasts / spectrum.variances(y, x)[:, None]
-    levels = nnls(relative, np.ones(len(relative)))[0]
+    weights = np.ones(len(relative))
+    for _ in range(_REFITS):
+        levels = nnls(relative * weights[:, None], weights)[0]
+        weights = np.where(relative @ levels < 1, _SHORTFALL_WEIGHT, 1.0)
     levels /= np.quantile(relative @ levels, 0.2)
     whole = np.ones((1, side))
     levels[0] = max(levels[0], spectrum.variances(whole, whole)[0])
@@ -60,9 +65,7 @@ def checked_tree(lattice: Lattice, counts: Floats, bias_check: NodeCounts) -> Tr
         widths[cells], leaf[cells] = width, check.leaves[same, None, None]
     noise = check.variances[leaf].astype(float)
     within = check.within_cell_variances[leaf] / widths**2
-    variances = [
-        _CORRELATION * each for each in _disagreement(check.counts[leaf] / widths**2 - counts)
-    ]
+    variances = _variances_of(lattice, check.counts[leaf] / widths**2 - counts)
     for level in range(1, len(variances)):
         step = side >> level
         inside = widths[::step, ::step] > step
@@ -83,6 +86,22 @@ def smoothed_tree(lattice: Lattice, counts: Floats, noisy: Floats, variance: flo
 def _squared_parts(covered: Floats, level: int) -> Floats:
     """For each range, the sum over a level's blocks of the square of the part that it covers."""
     return np.sum(covered.reshape(len(covered), 1 << level, -1).mean(axis=2) ** 2, axis=1)
+
+
+def _variances_of(lattice: Lattice, gaps: Floats) -> list[Floats]:
+    """Variances per level under which the sums of the gaps over boxes are no surprise.
+
+    The model has families err independently, whereas a bias runs one way across them. So their
+    disagreement is raised until 98% of small, of medium and of large boxes are within two
+    standard deviations.
+    """
+    side, variances = len(gaps), _disagreement(gaps)
+    boxes = sample_boxes(side, _BOXES)
+    boxes = boxes[np.argsort(np.prod(boxes[:, 2:] - boxes[:, :2], axis=1))]
+    model = _grid_tree(lattice, gaps, variances, np.zeros_like(gaps))
+    sums, modelled = box_moments(model, boxes * float(lattice.side // side))
+    factor = np.quantile((sums**2 / (4 * modelled)).reshape(3, -1), 0.98, axis=1).max()
+    return [max(factor, _LEAST_CORRELATION) * each for each in variances]
 
 
 def _disagreement(gaps: Floats) -> list[Floats]:
