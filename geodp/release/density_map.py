@@ -128,14 +128,17 @@ class DensityMap:
 
     def estimate(self, regions: Any, level: float = 0.95) -> tuple[Any, Any, Any]:
         """Counts, and the low and high ends of their intervals."""
-        return self._ends(self._answerer.moments(regions), level)
+        return self.judged(regions, level)[:3]
 
-    def _ends(self, moments: Floats, level: float) -> tuple[Any, Any, Any]:
+    def judged(self, regions: Any, level: float = 0.95) -> tuple[Any, Any, Any, Any]:
+        """The estimate, and whether each region is too fine to tell."""
+        moments = self._answerer.moments(regions)
         counts, variances, reaches = moments.reshape(3, -1)
         low, high = intervals.interval(counts, variances, level, self.manifest, reaches)
+        too_fine = intervals.too_fine(counts, variances, reaches)
         if moments.ndim == 1:
-            return float(counts[0]), float(low[0]), float(high[0])
-        return counts, low, high
+            return float(counts[0]), float(low[0]), float(high[0]), bool(too_fine[0])
+        return counts, low, high, too_fine
 
     def answer(self, regions: Any, level: float = 0.95) -> Answer:
         """The estimate, with what a reader must know beside it."""
@@ -143,8 +146,8 @@ class DensityMap:
             from geodp.geometry.layers import read_layer
 
             regions = read_layer(regions)
-        moments, covered = self._answerer.moments(regions), self._coverage.shares(regions)
-        return Answer.of(self._ends(moments, level), covered, intervals.too_fine(*moments))
+        count, low, high, too_fine = self.judged(regions, level)
+        return Answer.of((count, low, high), self._coverage.shares(regions), too_fine)
 
     def figures(self, regions: Any, level: float = 0.95) -> dict[str, Any]:
         """Every column that a query adds to its regions."""

@@ -10,8 +10,8 @@ from geodp.domain import checks
 from geodp.domain.arrays import Bools, Floats
 from geodp.domain.manifest import Manifest
 
-_REACH_LEVEL = 0.95
-"""The level at which an interval's upper end takes in the whole reach."""
+_REACH_QUANTILE = math.log(20) / math.sqrt(2)
+"""``quantile(0.95)``: at that level, an interval's upper end takes in the whole reach."""
 
 
 def error_model(sums: Any, strip_weights: Floats | float) -> Floats:
@@ -28,12 +28,12 @@ def error_model(sums: Any, strip_weights: Floats | float) -> Floats:
     counts, variances, cut, strip, squared_peak = sums
     cut = np.maximum(cut, 0)
     reaches = np.sqrt(squared_peak) + cut**2 / np.maximum(np.maximum(cut, counts), 1e-100)
-    return np.stack([counts, variances + (strip_weights * strip) ** 2, reaches])
+    return np.array([counts, variances + (strip_weights * strip) ** 2, reaches])
 
 
 def too_fine(counts: Floats, variances: Floats, reaches: Floats) -> Bools:
     """Whether a region could be empty, and could also hold more than the noise would explain."""
-    margins = quantile(_REACH_LEVEL) * np.sqrt(variances)
+    margins = _REACH_QUANTILE * np.sqrt(variances)
     return (counts < margins) & (2 * margins < reaches) & (reaches > 1e-6)
 
 
@@ -44,9 +44,9 @@ def interval(
 
     True counts are never negative, so the range stops at zero, unless the estimate is lower.
     """
-    upward = np.maximum(variances, (reaches / quantile(_REACH_LEVEL)) ** 2)
-    rescaling = rescaling_variance(counts, manifest)
-    below, above = (quantile(level) * np.sqrt(each + rescaling) for each in (variances, upward))
+    upward = np.maximum(variances, (reaches / _REACH_QUANTILE) ** 2)
+    rescaling, deviations = rescaling_variance(counts, manifest), quantile(level)
+    below, above = (deviations * np.sqrt(each + rescaling) for each in (variances, upward))
     return np.maximum(counts - below, np.minimum(counts, 0)), np.maximum(counts + above, 0)
 
 

@@ -88,7 +88,7 @@ def _grid(surface: Surface, metres: float) -> GeoDataFrame:
     lattice = surface.lattice
     boxes = grids.square_grid(lattice, metres, MAX_GRID_CELLS).boxes
     areas = rect_km2(lattice, (boxes - np.tile(lattice.bounds[:2], 2)) * np.tile(lattice.scale, 2))
-    columns = _columns(surface.release.estimate(boxes), surface.shades.count(boxes), areas)
+    columns = _columns(surface.release.judged(boxes), surface.shades.count(boxes), areas)
     place = _place(lattice.crs, (boxes[:, :2] + boxes[:, 2:]) / 2)
     return GeoDataFrame(place | columns, geometry=shapely.box(*boxes.T), crs=lattice.crs)
 
@@ -122,7 +122,7 @@ def _answered(
     lattice = surface.lattice
     inside = _touching(regions, lattice.to_map(lattice.whole)[0], lattice.geographic)
     estimate, shades = (
-        surface.release.estimate(regions[inside]),
+        surface.release.judged(regions[inside]),
         surface.shades.count(regions[inside]),
     )
     return frame[inside].assign(**_columns(estimate, shades, areas[inside])).reset_index(drop=True)
@@ -156,6 +156,6 @@ def _place(crs: str, points: Floats) -> dict[str, Any]:
 
 
 def _columns(estimate: tuple[Floats, ...], shades: Floats, areas: Floats) -> dict[str, Floats]:
-    count, low, high = estimate
-    densities = {"density": count / areas, "shade": shades / areas}
-    return {"count": count, "low": low, "high": high, **densities}
+    """The map's own cells have no ``too_fine``, which is of regions that cut them."""
+    figures = dict(zip(("count", "low", "high", "too_fine"), estimate, strict=False))
+    return figures | {"density": figures["count"] / areas, "shade": shades / areas}

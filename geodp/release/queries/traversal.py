@@ -107,7 +107,7 @@ def box_sums(
     walk = _walk if compiled or _walk.loaded else _walk.interpreted
     walk(*arrays_of(tree), *profiles, grid, np.zeros(len(boxes), np.int64), boxes, out)
     count, own, share, cut, strip, peak = out.T
-    return np.stack([count, own + share**2 * float(tree.variances[0]), cut, strip, peak**2])
+    return np.array([count, own + share**2 * float(tree.variances[0]), cut, strip, peak**2])
 
 
 def arrays_of(tree: Tree) -> tuple[Rects, Ints, Ints, Floats, Floats, Floats]:
