@@ -70,7 +70,7 @@ class Rounding(NamedTuple):
         return STRIP_WEIGHT * min(_BLURRED * self.share, 1)
 
     def unsettled(self, points: Floats) -> Floats:
-        """Lattice coordinates, with those on both a seen line and a cell's edge moved into a cell.
+        """Points or boxes, with coordinates on both a seen line and a cell's edge moved back.
 
         Decimal degrees are inexact in binary. Single precision, and version 1 of geodp, put the
         points of such a line in the cells just before it, which must therefore count as cut.
@@ -78,7 +78,8 @@ class Rounding(NamedTuple):
         if not (self.share and self.lattice.geographic):
             return points
         nudged = points - _NUDGE
-        return np.where((points == np.rint(points)) & self._on_line(nudged), nudged, points)
+        on_line = self._on_line(nudged.reshape(-1, 2)).reshape(points.shape)
+        return np.where(on_line & (points == np.rint(points)), nudged, points)
 
     def of_boxes(self, boxes: Floats) -> Floats:
         """The weight of each box's strips, in lattice coordinates."""

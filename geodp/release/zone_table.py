@@ -133,7 +133,7 @@ class ZoneTable:
         """:meth:`figures` for regions that are :meth:`placed`."""
         figures = self._of_overlaps(pairs, len(covered), level)
         estimate = figures["count"], figures["low"], figures["high"]
-        too_fine = np.bincount(pairs.region, pairs.least, len(polygons)) < 0.5
+        too_fine = np.bincount(pairs.region, pairs.least, len(covered)) < 0.5
         answer = Answer.of(estimate, np.where(covered > _WHOLE, 1, covered), too_fine)
         return answer._asdict() | figures
 

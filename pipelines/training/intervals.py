@@ -95,7 +95,7 @@ def true_counts(points, boxes, counted_rows=None):
 def swept(content, boxes):
     """The estimates under other constants, by name."""
     (tree,), rounding = content.trees, content.rounding
-    boxes = to_lattice(content.lattice, boxes)
+    boxes = rounding.unsettled(to_lattice(content.lattice, boxes))
     tried = [(peak, STRIP_WEIGHT) for peak in (0.1, 3, 4, 5, 6, 8)]
     tried += [(PEAK_DEVIATIONS, strip) for strip in (0, 0.35, 0.5, 1)]
     for peak, strip in tried:
@@ -131,7 +131,9 @@ def report(folder, mechanisms, trials, sweep):
     keys = ["map", "epsilon", "unit", "name", "workload"]
     cases = pd.DataFrame(rows, columns=[*keys, "held", "width"]).groupby(keys, sort=False).mean()
     groups = cases.groupby(keys[2:], sort=False)
-    figures = pd.concat([groups.held.mean(), groups.held.min(), np.exp(groups.width.mean())], axis=1)
+    figures = pd.concat(
+        [groups.held.mean(), groups.held.min(), np.exp(groups.width.mean())], axis=1
+    )
     return figures.apply(lambda row: "{:.2f} {:.2f} {:.1f}".format(*row), axis=1).unstack()
 
 

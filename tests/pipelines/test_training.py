@@ -2,6 +2,7 @@ import importlib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from geodp.inference.learned.network import trained
@@ -45,3 +46,17 @@ def test_training_from_nothing_writes_weights_that_auto_can_load(script, points,
         for networks in (trained(tmp_path / "weights.npz"), trained())
     )
     assert new == shipped
+
+
+def test_the_sweep_of_interval_constants_includes_those_in_use(script, points, seeded_build, rng):
+    intervals = script("intervals")
+    frame = pd.DataFrame(intervals.in_city(points).round(3), columns=["lon", "lat"])
+    release = seeded_build(frame, bounds=intervals.CITY, epsilon=1, unit="row")
+    boxes, truth = intervals.workloads(frame.sort_values("lon"), intervals.CITY, rng)["round"]
+    x, y = frame.to_numpy().T
+    assert truth.tolist() == [
+        np.sum((x >= w) & (x < e) & (y >= s) & (y < n)) for w, s, e, n in boxes
+    ]
+    name = f"peak {intervals.PEAK_DEVIATIONS}, strip {intervals.STRIP_WEIGHT}"
+    in_use = dict(intervals.swept(release.content, boxes))[name]
+    assert np.array(in_use) == pytest.approx(np.array(release.estimate(boxes)), abs=1e-6)

@@ -172,6 +172,12 @@ def test_real_layers_are_within_the_limits(client, release, shared):
         assert answer(response)[0] == pytest.approx(release.count(path), abs=1e-6)
 
 
+def test_a_place_that_is_too_fine_says_so(client):
+    boxes = [[-73.98003, 40.75001, -73.98001, 40.75003], [-74.1, 40.6, -73.9, 40.8]]
+    assert client.post("/count/boxes", json={"boxes": boxes}).json()["too_fine"] == [True, False]
+    assert client.get("/count/circle?x=-73.98&y=40.75&metres=1").json()["too_fine"] is True
+
+
 def test_a_place_that_is_not_covered_gets_no_count(client):
     boxes = [[0, 0, 1, 1], [-74.4, 40.5, -74.2, 40.6]]
     one = client.get("/count?bbox=0,0,1,1").json()

@@ -129,6 +129,14 @@ def test_every_figure_of_a_box_lies_in_its_interval(exact, trips, rng):
         assert not len(fares) or box.mean_low <= fares.mean() <= box.mean_high
 
 
+def test_a_place_inside_a_zone_is_too_fine(exact, districts):
+    release, zone = exact(), districts.geometry.iloc[0]
+    part = zone.representative_point().buffer(1e-4)
+    answer = release.answer([zone, part, shapely.box(0, 0, 1, 1)])
+    assert answer.too_fine.tolist() == [False, True, False]
+    assert (answer.low[1], answer.high[1]) == pytest.approx((0, answer.high[0]), abs=0.01)
+
+
 def test_what_is_not_covered_is_not_zero(exact, districts, caplog):
     release = exact(bounds=(-74.1, 40.6, -74.05, 40.65))
     outside = ~districts.intersects(shapely.box(-74.1, 40.6, -74.05, 40.65))

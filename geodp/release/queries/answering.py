@@ -67,7 +67,7 @@ class Answerer:
         grid = self.rounding.cells
 
         def summed(boxes: Floats) -> Any:
-            boxes = self.rounding.unsettled(boxes.reshape(-1, 2)).reshape(-1, 4)
+            boxes = self.rounding.unsettled(boxes)
             pairs = zip(self._trees, profiles, strict=True)
             sums = sum(box_sums(tree, boxes, grid, compiled, tables) for tree, tables in pairs)
             return error_model(sums, self.rounding.of_boxes(boxes))

@@ -156,3 +156,12 @@ def test_a_geopackage_has_a_default_style_and_the_statement(uneven, tmp_path):
 def test_enormous_layers_are_refused(gridded, layer, options, message):
     with pytest.raises(GeodpError, match=message):
         layer(gridded([[1e9]]), **options)
+
+
+def test_squares_and_hexagons_finer_than_the_map_are_marked(seeded_build, layer, rng):
+    bounds = (-74.0, 40.7, -73.98, 40.72)
+    options = {"bounds": bounds, "epsilon": 1, "unit": "row", "mechanism": "uniform-grid(side=2)"}
+    release = seeded_build(rng.uniform(bounds[:2], bounds[2:], (1000, 2)), **options)
+    for frame in (layer(release, grid=100), layer(release, h3=10)):
+        assert frame.too_fine.all()
+        assert frame.high.min() > 200
