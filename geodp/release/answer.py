@@ -31,7 +31,7 @@ class Answer(NamedTuple):
     too_fine: Any
 
     @classmethod
-    def of(cls, estimate: tuple[Any, Any, Any], covered: Any, too_fine: Any) -> "Answer":
+    def of(cls, estimate: tuple[Any, Any, Any], covered: Any, too_fine: Any = False) -> "Answer":
         """Blank the figures of the regions that are not covered."""
         covered = np.reshape(covered, np.shape(estimate[0]))
         columns = [*np.where(covered > 0, estimate, np.nan), covered, (covered > 0) & too_fine]
