@@ -86,7 +86,8 @@ def _check_pair(after: Any, before: Any, own_zones: bool, by_slice: bool) -> Non
 def _asking(content: Content, regions: Any) -> Ask:
     """Do the geometry once, for any selection of the content."""
     if isinstance(content, DensityMap):
-        if is_geometry(regions):
+        # Projecting cuts far parts off, which the share that is covered must still count.
+        if is_geometry(regions) and content.lattice.geographic:
             from geodp.release.queries.shapes import as_polygons
 
             regions = as_polygons(regions, content.lattice)
