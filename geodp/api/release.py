@@ -280,8 +280,13 @@ class Release:
         raster: bool = False,
         bbox: str | Sequence[float] | None = None,
         title: str | None = None,
+        noun: str | None = None,
+        description: str | None = None,
+        source: str | None = None,
+        period: str | None = None,
         basemap: str | None = None,
         attribution: str | None = None,
+        outlines: Any = None,
     ) -> None:
         """Write tiles, a raster, a layer, a picture or a web map, whole or not at all.
 
@@ -304,9 +309,14 @@ class Release:
         bbox
             Figure: the part to show, as west, south, east, north.
         title
-            Figure and web map: a heading.
+            Figure and web map: a heading, in place of the release's own.
+        noun, description, source, period
+            Web map: words in place of the release's own; see :func:`geodp.privatize`.
         basemap, attribution
-            Web map: the address of XYZ tiles to show underneath, and their credit.
+            Web map: a street map, by its name in xyzservices or the address of its XYZ tiles, or
+            ``"none"``; and the credit for those tiles.
+        outlines
+            Web map: public polygons or lines to draw and name, or a file of them.
         """
         options = {k: v for k, v in locals().items() if k not in ("self", "path", "overwrite")}
         from geodp.export import export

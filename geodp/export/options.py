@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from geodp.domain import checks
+from geodp.domain.about import About
 from geodp.domain.bounds import parse_bounds
 from geodp.domain.errors import GeodpError
 from geodp.location import location
@@ -19,16 +20,15 @@ MAX_ZOOM = 22
 MEASURES = ("count", "sum", "mean")
 
 _OF_TABLES = ("measure", "lines")
+_WORDS = tuple(field.name for field in fields(About))
 _KINDS = {
     "tiles.archives": ((".pmtiles", ".mbtiles"), ("max_zoom", "raster", *_OF_TABLES)),
     "geotiff": ((".tif", ".tiff"), ("grid",)),
     "layers.counts": (LAYER_ENDINGS, ("grid", "h3", "points", *_OF_TABLES)),
     "drawing.figure": ((".png", ".jpg", ".jpeg", ".pdf", ".svg"), ("bbox", "title", *_OF_TABLES)),
-    "webmap.site": (("",), ("title", "basemap", "attribution")),
+    "webmap.site": (("",), (*_WORDS, "basemap", "attribution", "outlines")),
 }
 """The module that writes each kind of output, its endings, and its options besides ``slices``."""
-
-_NO_SITE = "A table has no static web map. Write .csv, .gpkg, .pmtiles or .png."
 
 ENDINGS = tuple(ending for endings, _ in _KINDS.values() for ending in endings if ending)
 
@@ -58,11 +58,22 @@ class Options:
     bbox
         Figure: the part to show, as west south east north.
     title
-        Figure and web map: a heading.
+        Figure and web map: a heading, in place of the release's own. So too the next four.
+    noun
+        Web map: what is counted, in the plural.
+    description
+        Web map: a few sentences for readers who do not know the data.
+    source
+        Web map: who collected the data.
+    period
+        Web map: the time that the data covers, in words.
     basemap
-        Web map: the address of XYZ tiles to show underneath.
+        Web map: the street map that visitors can switch on, by its name in xyzservices;
+        OpenStreetMap if left out. The address of XYZ tiles is shown from the start. Or `none`.
     attribution
-        Web map: the credit that the base map asks for.
+        Web map: the credit that those tiles ask for.
+    outlines
+        Web map: a file of public polygons or lines to draw and name, such as districts.
     """
 
     grid: float | None = None
@@ -75,8 +86,13 @@ class Options:
     raster: bool = False
     bbox: str | Sequence[float] | None = None
     title: str | None = None
+    noun: str | None = None
+    description: str | None = None
+    source: str | None = None
+    period: str | None = None
     basemap: str | None = None
     attribution: str | None = None
+    outlines: Any = None
 
     def __post_init__(self) -> None:
         if self.grid is not None:
@@ -102,7 +118,7 @@ _TYPES = {
     "points": checks.flag,
     "lines": checks.flag,
     "raster": checks.flag,
-    "title": checks.text,
+    **dict.fromkeys(_WORDS, checks.text),
     "basemap": checks.text,
     "attribution": checks.text,
 }
@@ -142,7 +158,7 @@ def writer_for(
         check_drawing(manifest, options)
         return kind
     if kind == "webmap.site":
-        raise GeodpError(_NO_SITE)
+        return kind
     if name := ending if kind == "geotiff" else _first_given(options, ("grid", "h3", "points")):
         raise GeodpError(
             f"{name} is for a map. This release is a table, which does not know where rows lie "

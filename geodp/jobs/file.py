@@ -21,7 +21,10 @@ from geodp.location import Location, Url, location
 
 _SOURCES = ("build", "combine", "release")
 _TABLES = ("parameters", *_SOURCES, "cap", "export", "query")
-_PUBLIC_FILES = ("region", "exclude", "workload", "prior", "zones", "regions", "boxes", "since")
+_PUBLIC_FILES = (
+    *("region", "exclude", "workload", "prior", "zones"),
+    *("regions", "boxes", "since", "outlines"),
+)
 _LARGEST_FILE = 1 << 20
 
 

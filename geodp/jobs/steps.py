@@ -28,7 +28,7 @@ from geodp.release.tree import Shape, Tree
 def check_step(step: Step) -> None:
     """Check a step's options, with no release."""
     if step.kind == "export":
-        Appearance(basemap=plan_export(step.output, step.options)[1].basemap)
+        Appearance.from_options(plan_export(step.output, step.options)[1])
         return
     query = Query.from_options(step.options)
     if query.is_table:

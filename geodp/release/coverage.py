@@ -114,16 +114,31 @@ class Coverage:
 
     @cached_property
     def _made_overlap(self) -> "Overlap":
+        from geodp.geometry.overlap import Overlap
+
+        return Overlap(self._unmasked(), self._level)
+
+    @property
+    def area(self) -> Any:
+        """What is covered, as a shapely geometry in the release's CRS."""
         import shapely
 
-        from geodp.geometry.overlap import Overlap
+        if not self._lost_mask:
+            return self._unmasked()
+        tree = max(self._trees, key=lambda each: len(each.rects))
+        closed = tree.shape.summed(tree.variances[tree.leaves] > _CLOSED_VARIANCE) == 0
+        largest = tree.rects[closed & ~closed[np.maximum(tree.shape.parents, 0)]]
+        return self._unmasked() - shapely.union_all(shapely.box(*self._lattice.to_map(largest).T))
+
+    def _unmasked(self) -> Any:
+        import shapely
 
         area = shapely.box(*self._extent[0])
         if self._mask and self._mask.region is not None:
             area &= self._folded(np.array([self._mask.region]))[0]
         if self._mask and self._mask.excluded is not None:
             area -= self._folded(np.array([self._mask.excluded]))[0]
-        return Overlap(area, self._level)
+        return area
 
     @cached_property
     def _cell_areas(self) -> tuple[Answerer, Answerer]:

@@ -81,6 +81,11 @@ class DensityMap:
         return Coverage(self.manifest, self.estimates, self.mask)
 
     @property
+    def covered_area(self) -> Any:
+        """Where there are counts, as a shapely geometry in the release's CRS."""
+        return self._coverage.area
+
+    @property
     def lattice(self) -> Lattice:
         return self.manifest.lattice
 

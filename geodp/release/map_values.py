@@ -21,7 +21,7 @@ from geodp.release.table_estimate import FEWEST_FOR_A_MEAN, Sums, ValueCells
 
 # How far the mean of part of a cell may be from the cell's, and one row from its mean, as shares of
 # m (1 - m), the largest variance that a mean at position m allows.
-_PART_VARIANCE, _ROW_VARIANCE = 0.06, 0.6
+PART_VARIANCE, ROW_VARIANCE = 0.06, 0.6
 
 
 class _Cells(NamedTuple):
@@ -94,7 +94,7 @@ class ValueAnswerer:
         noisy = Sums(parts, added(part**2 * cells.variance))
         low, high = noisy.position_range(level, self._manifest)
         own, mean = part * cells.rows, cells.high / np.maximum(cells.rows, 1e-300)
-        cut = (1 - part) * mean * (1 - mean) * own * (_PART_VARIANCE * own + _ROW_VARIANCE)
+        cut = (1 - part) * mean * (1 - mean) * own * (PART_VARIANCE * own + ROW_VARIANCE)
         margin = quantile(level) * np.sqrt(added(cut.clip(0))) / rows
         below, above = (
             np.hypot(np.maximum(gap, 0), margin) for gap in (position - low, high - position)

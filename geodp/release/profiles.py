@@ -8,7 +8,7 @@ import numpy as np
 from geodp.domain.arrays import Floats, Ints
 from geodp.release.tree import Tree
 
-_EVEN_WEIGHT = 0.2
+EVEN_WEIGHT = 0.2
 """A share of nearly 0 or 1 may itself be wrong, so its spread leans this far to an even share's."""
 
 
@@ -65,7 +65,7 @@ class Profiles:
             return pooled
         even, rows = chosen / self.slice_count, self.rows_of(pooled)
         share = np.minimum(self.shares.sum(axis=1, dtype=float), 1)
-        spread = (1 - _EVEN_WEIGHT) * share * (1 - share) + _EVEN_WEIGHT * even * (1 - even)
+        spread = (1 - EVEN_WEIGHT) * share * (1 - share) + EVEN_WEIGHT * even * (1 - even)
         share, spread = share[rows], spread[rows]
         size = np.maximum(pooled.counts, 0) + np.sqrt(pooled.variances)
         bursts = self.clumping[rows] * np.sqrt(size)

@@ -1,15 +1,11 @@
 """The ASGI application."""
 
-import hashlib
-import json
 import re
-from collections.abc import Collection, Mapping
-from pathlib import PurePath
+from collections.abc import Collection
 from typing import Any
 
-import numpy as np
 import shapely
-from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.middleware.gzip import GZipMiddleware
@@ -23,26 +19,19 @@ from geodp.api.release import Release
 from geodp.domain.axes import selection
 from geodp.domain.errors import GeodpError
 from geodp.export.webmap.appearance import Appearance
-from geodp.export.webmap.description import describe
+from geodp.export.webmap.description import WebMap
 from geodp.release.zone_table import ZoneTable
 from geodp.serve.comparisons import comparison_routes
 from geodp.serve.counts import count_routes
+from geodp.serve.examples import add_examples
 from geodp.serve.middleware import Caching, Encodings, KnownHosts
+from geodp.serve.page import edition_of, figure_routes, file_routes
 from geodp.serve.selections import Selections
-from geodp.serve.tables import table_digest, table_routes
+from geodp.serve.tables import table_routes
 from geodp.serve.tiles import tile_routes
 from geodp.version import __version__
 
 MAX_BODY_BYTES = 8 << 20
-
-_MEDIA_TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".json": "application/json",
-    ".svg": "image/svg+xml",
-    ".txt": "text/plain",
-}
 
 
 class Problem(BaseModel):
@@ -65,7 +54,7 @@ def create_app(
     *,
     allow_hosts: Collection[str] = (),
     cors: Collection[str] = (),
-    **appearance: str | None,
+    **appearance: Any,
 ) -> FastAPI:
     """The web map, API and tiles of a release, for any ASGI server or to mount in your own app.
 
@@ -76,16 +65,15 @@ def create_app(
     cors
         The origins whose pages may read the answers; ``"*"`` for any.
     **appearance
-        ``title``, ``basemap`` and ``attribution``, as for ``geodp serve``.
+        ``title``, ``noun``, ``description``, ``source``, ``period``, ``basemap``, ``attribution``
+        and ``outlines``, as for ``geodp serve``.
     """
-    look, origins = Appearance(**appearance), [_origin(site) for site in cors]
-    selections = Selections(release)
-    files = look.files()
-    content = release.content
-    is_table = isinstance(content, ZoneTable)
-    description = {} if is_table else describe(selections.whole_tiler.surface, look)
-    edition = _edition(release, [*files.values(), json.dumps(description).encode()])
-    files["map.json"] = json.dumps(description | {"edition": edition}).encode()
+    look, origins = Appearance.of(**appearance), [_origin(site) for site in cors]
+    selections, content = Selections(release), release.content
+    page = WebMap(
+        content if isinstance(content, ZoneTable) else selections.whole_tiler.surface, look
+    )
+    edition = edition_of(page)
     app = FastAPIOffline(
         title="geodp",
         version=__version__,
@@ -101,7 +89,12 @@ def create_app(
     app.include_router(tile_routes(selections, edition))
     if isinstance(content, ZoneTable):
         app.include_router(table_routes(selections, content))
-    app.include_router(_page_routes(release, files, look.policy))
+    else:
+        _warm_up(selections)
+    app.include_router(_info_routes(release))
+    app.include_router(file_routes(page, look.policy, edition))
+    app.include_router(figure_routes(selections, edition))
+    add_examples(app.openapi(), content)
     app.add_middleware(GZipMiddleware, compresslevel=3)
     app.add_middleware(Encodings)
     app.add_middleware(Caching, edition=edition)
@@ -109,12 +102,10 @@ def create_app(
         methods = ("GET", "HEAD", "POST")
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=methods)
     app.add_middleware(KnownHosts, names=allow_hosts)
-    if not is_table:
-        _warm_up(selections)
     return app
 
 
-def _page_routes(release: Release, files: Mapping[str, bytes], policy: str) -> APIRouter:
+def _info_routes(release: Release) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/info", tags=["Release"])
@@ -123,18 +114,6 @@ def _page_routes(release: Release, files: Mapping[str, bytes], policy: str) -> A
         facts = {"statement": plain_words(release.manifest), "total": known_total(release.content)}
         facts["slice_words"] = selection.describe(release.manifest)
         return facts | release.manifest.to_json()
-
-    @routes.get("/", include_in_schema=False)
-    @routes.get("/map.json", include_in_schema=False)
-    @routes.get("/assets/{name}", include_in_schema=False)
-    async def page_file(request: Request) -> Response:
-        path = request.scope["route"].path.format(**request.path_params)[1:] or "index.html"
-        if path not in files:
-            raise HTTPException(404)
-        headers = {"Content-Security-Policy": policy}
-        return Response(
-            files[path], media_type=_MEDIA_TYPES[PurePath(path).suffix], headers=headers
-        )
 
     return routes
 
@@ -159,22 +138,6 @@ def _origin(site: str) -> str:
     if not re.fullmatch(r"\*|https?://[a-z0-9.:\[\]-]+", origin):
         raise GeodpError(f"--cors takes a site such as https://example.org, or '*', not {site!r}.")
     return origin
-
-
-def _edition(release: Release, page: list[bytes]) -> str:
-    """A name for everything that answers depend on. It is made from public facts alone."""
-    digest = hashlib.sha256(json.dumps([__version__, release.manifest.to_json()]).encode())
-    for content in page:
-        digest.update(content)
-    if isinstance(held := release.content, ZoneTable):
-        digest.update(table_digest(held))
-        return digest.hexdigest()[:16]
-    if profiles := held.profiles:
-        digest.update(profiles.shares.tobytes())
-    for tree in held.trees:
-        for array in (tree.rects, tree.counts, tree.variances, tree.within_cell_variances):
-            digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()[:16]
 
 
 def _warm_up(selections: Selections) -> None:

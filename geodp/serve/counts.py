@@ -32,11 +32,7 @@ class CountQuery(SliceQuery):
 
 
 class BoxQuery(CountQuery):
-    bbox: str = Field(
-        max_length=200,
-        description="West, south, east, north, in the release's CRS.",
-        examples=["-74.02,40.70,-73.97,40.76"],
-    )
+    bbox: str = Field(max_length=200, description="West, south, east, north, in the release's CRS.")
 
 
 class CircleQuery(CountQuery):

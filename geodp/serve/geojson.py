@@ -40,7 +40,7 @@ class GeoJson(BaseModel):
 
 class Polygon(GeoJson):
     type: Literal["Polygon"]
-    coordinates: _Rings = Field(examples=[[[(-74, 40.7), (-73.9, 40.7), (-74, 40.8), (-74, 40.7)]]])
+    coordinates: _Rings
 
     def polygons(self) -> list[_Rings]:
         return [self.coordinates]

@@ -5,17 +5,19 @@ import threading
 from functools import cached_property, lru_cache
 from typing import cast
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from geodp.api.release import Release
 from geodp.export.options import Options, check_drawing
 from geodp.export.tables.lines import drawing_of
 from geodp.export.tables.tiler import MOST_LINES, ZoneTiler
-from geodp.export.tiles.tiler import Tiler
-from geodp.export.webmap.description import scale_for
+from geodp.export.tiles.mercator import Tile
+from geodp.export.tiles.tiler import PNG_PIXELS, Tiler
 from geodp.release.density_map import DensityMap
 
 _TILERS = 8
+_DENSITY_TILES = 256
 _TILES = 2048
 """A tile seldom takes more than 100 KB once compressed."""
 
@@ -34,6 +36,7 @@ class Selections:
         self.whole = release
         self._making = threading.Lock()
         self._part_tiler = lru_cache(_TILERS)(self._make_tiler)
+        self.densities = lru_cache(_DENSITY_TILES)(self._make_densities)
         self.tile = lru_cache(_TILES)(self._make_tile)
 
     @cached_property
@@ -58,9 +61,14 @@ class Selections:
         check_drawing(content.manifest, options := Options(measure=measure))
         if not isinstance(content, DensityMap):
             return ZoneTiler(drawing_of(content, options, MOST_LINES))
-        tiler = Tiler(content, scale_for(self.whole_tiler.surface, len(labels)))
+        tiler = Tiler(content, self.whole_tiler.surface.scale_for(len(labels)))
         _ = tiler.surface.shades
         return tiler
+
+    def _make_densities(self, labels: tuple[str, ...], z: int, x: int, y: int) -> bytes:
+        """Each pixel's shade per km², as float32 with only the digits that a colour can show."""
+        shades = cast(Tiler, self.tiler(labels)).view.densities(Tile(z, x, y), PNG_PIXELS)
+        return ((shades.astype("<f4").view("<u4") + np.uint32(1 << 17)) >> 18 << 18).tobytes()
 
     def _make_tile(
         self, labels: tuple[str, ...], measure: str | None, z: int, x: int, y: int, vector: bool

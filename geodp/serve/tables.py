@@ -1,6 +1,5 @@
 """The endpoints that only a table on zones has."""
 
-import hashlib
 import io
 import json
 import threading
@@ -122,16 +121,6 @@ def table_routes(selections: Selections, whole: ZoneTable) -> APIRouter:
         return Response(views.geojson(query), media_type="application/geo+json")
 
     return routes
-
-
-def table_digest(table: ZoneTable) -> bytes:
-    """Of the figures and the zones, on which answers depend."""
-    digest, layer = hashlib.sha256(), table.zones.layer
-    for array in (table.estimates.counts, table.measurements.parts):
-        digest.update(np.ascontiguousarray(array).data)
-    digest.update(b"".join(shapely.to_wkb(table.zones.shapes)))
-    digest.update(json.dumps(plain_columns(layer)).encode())
-    return digest.digest()
 
 
 def _gives(media_type: str) -> dict[str, Any]:

@@ -35,8 +35,7 @@ def tile_routes(selections: Selections, edition: str) -> APIRouter:
     cores = anyio.CapacityLimiter(os.cpu_count() or 1)
 
     async def tile(query: TileQuery, z: int, x: int, y: int, vector: bool) -> bytes:
-        if max(x, y) >> z:
-            raise HTTPException(404, f"At zoom {z}, x and y run from 0 to {(1 << z) - 1}.")
+        check_address(z, x, y)
         labels = selections.release(query).slices
         return await anyio.to_thread.run_sync(
             selections.tile, labels, query.measure, z, x, y, vector, limiter=cores
@@ -88,6 +87,11 @@ def tile_routes(selections: Selections, edition: str) -> APIRouter:
         return Response(await tile(query, z, x, y, vector=False), media_type=PNG)
 
     return routes
+
+
+def check_address(z: int, x: int, y: int) -> None:
+    if max(x, y) >> z:
+        raise HTTPException(404, f"At zoom {z}, x and y run from 0 to {(1 << z) - 1}.")
 
 
 def _public_scheme(request: Request) -> str:

@@ -195,7 +195,7 @@ def test_a_file_that_the_job_did_not_write_is_kept(job, folder):
         ('[[export]]\noutput = "zones.geojson/a.png"', "not a writable folder"),
         ('[[export]]\noutput = "secret-trips.csv"\noverwrite = true', "overlaps"),
         ('[[export]]\noutput = "secret-cells.csv"', "overlaps"),
-        ('[[export]]\noutput = "site"\nbasemap = "osm"', "address of raster tiles"),
+        ('[[export]]\noutput = "site"\nbasemap = "nowhere"', "a provider's name"),
         ('[[export]]\noutput = "out"', "overlaps"),
         ('[[export]]\noutput = "a.png"\n[[export]]\noutput = "./a.png"', "overlaps"),
         ('[[query]]\noutput = "zones.geojson"\nregions = "zones.geojson"', "overlaps"),

@@ -74,7 +74,7 @@ def test_info_states_the_guarantee(client, release):
 
 @pytest.mark.parametrize("page", ["/", "/docs"])
 def test_pages_load_only_files_of_this_server(client, page):
-    links = re.findall(r'(?:src|href)="([^"]+)"', client.get(page).text)
+    links = re.findall(r'<(?!a )\w+ [^>]*(?:src|href)="([^"]+)"', client.get(page).text)
     assert len(links) >= 3
     assert not [link for link in links if "//" in link]
     assert {client.get(link).status_code for link in links} == {200}

@@ -44,6 +44,22 @@ class Surface:
         weights = np.r_[counts, (glance * self._pixel_km2(edges, edges)).ravel()]
         return Scale.fit(np.r_[np.minimum(counts / areas, _DENSEST), glance.ravel()], weights)
 
+    @cached_property
+    def slice_totals(self) -> list[float]:
+        """About how many points each slice holds, or the one total of a release with no slices."""
+        totals = [tree.total for tree in self.release.estimates]
+        if profiles := self.release.profiles:
+            return (profiles.shares[0] * totals[0]).tolist()
+        return totals
+
+    def scale_for(self, chosen: int) -> Scale:
+        """A legend for any ``chosen`` slices, so that one hour can be compared with another."""
+        totals = np.sort(np.maximum(self.slice_totals, 1))
+        if chosen >= len(totals):
+            return self.scale
+        shares = np.array([chosen / len(totals), totals[-chosen:].sum() / totals.sum()])
+        return Scale.fit(shares * np.take(self.scale.breaks, [0, -1]), np.ones(2))
+
     def densities(self, x_edges: Floats, y_edges: Floats) -> Floats:
         """The mean shade per km² on a grid in lattice coordinates, row 0 in the south.
 

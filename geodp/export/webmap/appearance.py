@@ -1,60 +1,93 @@
 """The publisher's choices for the page, and the page's own files."""
 
+import base64
+import hashlib
 import html
 import importlib.util
-import re
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, fields
 from pathlib import Path
 from string import Template
+from typing import Any
 
-from geodp.domain.errors import GeodpError
+from geodp.domain.about import About
+from geodp.domain.spelling import spelled
+from geodp.export.webmap.coasts import licence
+from geodp.export.webmap.streets import StreetMap
 
 _PAGE = Path(__file__).with_name("page")
 # MapLibre's licence wants its copyright notice beside each copy, and the Python package lacks it.
 _NOTICE = Path(__file__).with_name("maplibre-gl.LICENSE.txt")
-# Strict, because the origin goes into the content security policy.
-_ORIGIN = re.compile(r"https?://[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?(?=/)", re.IGNORECASE)
+# Some hosts show a folder's page at its address with no slash, where relative links would break.
+_BASE_SCRIPT = (
+    r"if (!/\/(index)?$|\.html?$/.test(location.pathname)) document.head.append(Object.assign("
+    'document.createElement("base"), {href: location.origin + location.pathname + "/"}))'
+)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Appearance:
-    """The heading, and the address and credit of a base map. All are shown as plain text."""
+    """Words that replace the release's own, a street map, and a layer of outlines."""
 
-    title: str | None = None
-    basemap: str | None = None
-    attribution: str | None = None
+    about: About
+    streets: StreetMap | None
+    outlines: Any = None
 
-    def __post_init__(self) -> None:
-        if self.basemap is None:
-            return
-        # Addresses written for Leaflet also name a server and a pixel ratio.
-        url = self.basemap.strip().replace("{s}", "a").replace("{r}", "{ratio}")
-        if not (_ORIGIN.match(url) and all(f"{{{axis}}}" in url for axis in "zxy")):
-            raise GeodpError(
-                "--basemap takes the address of raster tiles, such as "
-                f"https://tiles.example.org/{{z}}/{{x}}/{{y}}.png, not {self.basemap!r}."
-            )
-        object.__setattr__(self, "basemap", url)
+    @classmethod
+    def of(
+        cls,
+        basemap: str | None = None,
+        attribution: str | None = None,
+        outlines: Any = None,
+        **words: str | None,
+    ) -> "Appearance":
+        """From the options that ``geodp export`` and ``geodp serve`` share."""
+        return cls(About(**words), StreetMap.parse(basemap, attribution), outlines)
+
+    @classmethod
+    def from_options(cls, options: object) -> "Appearance":
+        names = ["basemap", "attribution", "outlines", *(field.name for field in fields(About))]
+        return cls.of(**{name: getattr(options, name) for name in names})
 
     @property
     def policy(self) -> str:
-        """A content security policy that admits the page's own files and the base map alone."""
-        origin = _ORIGIN.match(self.basemap or "")
-        sources = f"'self' {origin[0]}" if origin else "'self'"
+        """A content security policy that admits the page's own files and the street map alone."""
+        sources = f"'self' {self.streets.origin}" if self.streets else "'self'"
+        digest = base64.b64encode(hashlib.sha256(_BASE_SCRIPT.encode()).digest()).decode()
         return (
-            f"default-src 'none'; script-src 'self'; style-src 'self'; connect-src {sources}; "
-            f"img-src {sources} data: blob:; worker-src blob:; base-uri 'none'; form-action 'none'"
+            f"default-src 'none'; script-src 'self' 'sha256-{digest}'; style-src 'self'; "
+            f"connect-src {sources}; img-src 'self' data: blob:; worker-src blob:; "
+            "base-uri 'self'; form-action 'none'"
         )
 
-    def files(self) -> dict[str, bytes]:
-        """The page and its assets, by relative path."""
+    def files(self, title: str, summary: str, statement: str) -> dict[str, bytes]:
+        """The page, its assets and the privacy statement, by relative path."""
         # Importing the package would load its notebook widgets.
         package = importlib.util.find_spec("maplibre")
         assert package is not None
         library = [*Path(str(package.origin)).with_name("srcjs").glob("maplibre-gl.*"), _NOTICE]
         assets = [*library, *(p for p in _PAGE.iterdir() if p.suffix in (".js", ".css", ".svg"))]
         page = Template((_PAGE / "index.html").read_text("utf-8")).substitute(
-            title=html.escape(self.title or "Private map"), policy=self.policy
+            title=html.escape(title),
+            summary=html.escape(summary),
+            policy=self.policy,
+            base_script=_BASE_SCRIPT,
         )
-        files = {f"assets/{path.name}": path.read_bytes() for path in sorted(assets)}
-        return {"index.html": page.encode(errors="replace"), **files}
+        texts = {"index.html": page, "PRIVACY.md": f"{statement}\n"}
+        texts |= {f"assets/{path.name}": path.read_text("utf-8") for path in sorted(assets)}
+        texts["assets/gshhg.LICENSE.txt"] = licence()
+        # A byte order mark overrules a host that declares another encoding.
+        return {
+            path: text.encode("ascii" if text.isascii() else "utf-8-sig")
+            for path, text in texts.items()
+        }
+
+
+def ask_for_words(about: About) -> None:
+    """Name the words that a page still lacks."""
+    if flags := [f"--{each.name}" for each in fields(About) if each.name not in about.given]:
+        request = (
+            f"Note: before you publish the page, say what it shows with {', '.join(flags)}. "
+            "Given to the build, such words stay with the release."
+        )
+        logging.getLogger("geodp").warning("%s", spelled(request))

@@ -1,24 +1,15 @@
-// The trees of a release, as site.py packs them: counting in polygons, and drawing on grids.
+// The trees of a release, as packing.py writes them: where an area cuts them, and drawing them.
 
-import { area, clipped } from "./geometry.js";
-
-const COLUMNS = 9;
+import { clipped, extent, signedArea } from "./geometry.js";
 
 export class Tree {
-  static bytes = (nodes) => 4 * COLUMNS * nodes;
-
-  constructor(bytes, side) {
-    const nodes = bytes.length / Tree.bytes(1);
-    const columns = Array.from({ length: COLUMNS }, (_, i) => words(bytes, i, nodes));
-    const [parents, x0, y0, x1, y1] = columns;
-    const [counts, shades, variances, withinCell] = columns
-      .slice(5)
-      .map((column) => new Float32Array(column.buffer));
-    const firstChild = new Int32Array(nodes);
-    const childCount = new Uint8Array(nodes);
+  constructor(arrays, number, side) {
+    const column = (name, Type) => new Type(words(arrays[`${number}/${name}`]).buffer);
+    const [parents, x0, y0, x1, y1] = ["parents", "x0", "y0", "x1", "y1"].map((name) => column(name, Int32Array));
+    const [firstChild, childCount] = [new Int32Array(parents.length), new Uint8Array(parents.length)];
     x1[0] = y1[0] = side;
     // Parents are stored as steps, and edges as distances from the parent's.
-    for (let node = 1; node < nodes; node++) {
+    for (let node = 1; node < parents.length; node++) {
       const parent = (parents[node] += parents[node - 1]);
       if (childCount[parent]++ === 0) firstChild[parent] = node;
       x0[node] += x0[parent];
@@ -26,65 +17,37 @@ export class Tree {
       x1[node] = x1[parent] - x1[node];
       y1[node] = y1[parent] - y1[node];
     }
-    Object.assign(this, { x0, y0, x1, y1, variances, withinCell, firstChild, childCount, shades });
-    this.counts = Float64Array.from(counts);
-    for (let node = nodes - 1; node > 0; node--) {
-      this.counts[parents[node]] += this.counts[node];
-      shades[parents[node]] += shades[node];
-    }
+    Object.assign(this, { parents, x0, y0, x1, y1, firstChild, childCount });
+    this.variances = column("variances", Float32Array);
+    this.withinCell = column("within", Float32Array);
+    this.counts = summed(Float64Array.from(column("counts", Float32Array)), parents);
+    this.shades = summed(column("shades", Float32Array), parents);
   }
 
-  /** For disjoint rings: the rows of box_sums in release/queries/traversal.py. */
-  moments(rings, { peakDeviations, grid, widestStrip }) {
-    let [count, variance, cut, strip, peak] = [0, 0, 0, 0, 0];
-    // Returns the share of a node's own error that falls inside the rings.
-    const visit = (node, outer) => {
-      const rect = [this.x0[node], this.y0[node], this.x1[node], this.y1[node]];
-      const inner = outer.map((ring) => clipped(ring, rect));
-      const covered = inner.reduce((sum, ring) => sum + area(ring), 0);
-      const part = Math.min(covered / ((rect[2] - rect[0]) * (rect[3] - rect[1])), 1);
-      if (!this.childCount[node] || part < 1e-14 || part > 1 - 1e-12) {
-        count += part * this.counts[node];
-        variance += part * (1 - part) * this.withinCell[node];
-        if (part >= 1e-14 && part <= 1 - 1e-12) {
-          const noise = peakDeviations * Math.sqrt(this.variances[node]);
-          const lines = (grid[0] / (rect[2] - rect[0]) + grid[1] / (rect[3] - rect[1])) / 4;
-          cut += this.counts[node];
-          strip += this.counts[node] * Math.min(lines, widestStrip);
-          peak = Math.max(peak, Math.max(this.counts[node], 0) + noise);
-        }
-        return part;
-      }
-      let [weight, mean, square] = [0, 0, 0];
-      const first = this.firstChild[node];
-      for (let child = first; child < first + this.childCount[node]; child++) {
-        const share = visit(child, inner);
-        weight += this.variances[child];
-        mean += this.variances[child] * share;
-        square += this.variances[child] * share ** 2;
-      }
-      variance += Math.max(square - mean ** 2 / weight, 0);
-      return mean / weight;
-    };
-    const share = visit(0, rings);
-    return [count, variance + this.variances[0] * share ** 2, cut, strip, peak ** 2];
+  /** The `part` of a node that a shape covers or, if it cuts an inner node, its `children`. */
+  trace(shape, node = 0) {
+    const rect = [this.x0[node], this.y0[node], this.x1[node], this.y1[node]];
+    const [width, height, inner] = [rect[2] - rect[0], rect[3] - rect[1], shape.within(rect)];
+    const part = inner.area / (width * height);
+    if (part < 1e-14 || part > 1 - 1e-12) return { node, part: Math.round(part) };
+    if (!this.childCount[node]) return { node, part, width, height };
+    const children = [];
+    for (let i = 0; i < this.childCount[node]; i++) children.push(this.trace(inner, this.firstChild[node] + i));
+    return { node, children };
   }
 
-  /** Add the shades between ascending edges to a grid, whose first row is the southern. */
-  paint(xs, ys, grid, node = 0) {
-    const shade = this.shades[node];
+  /** Add `shadeOf(node)` between ascending edges to a grid, whose first row is the southern. */
+  paint(shadeOf, xs, ys, grid, node = 0) {
     const [x0, y0, x1, y1] = [this.x0[node], this.y0[node], this.x1[node], this.y1[node]];
     const [columns, rows] = [xs.length - 1, ys.length - 1];
-    if (!shade || x1 <= xs[0] || y1 <= ys[0] || x0 >= xs[columns] || y0 >= ys[rows]) return;
+    if (!this.shades[node] || x1 <= xs[0] || y1 <= ys[0] || x0 >= xs[columns] || y0 >= ys[rows]) return;
     const [left, bottom] = [between(xs, x0), between(ys, y0)];
-    const tiny = 2 * (x1 - x0) < xs[1] - xs[0] && 2 * (y1 - y0) < ys[bottom + 1] - ys[bottom];
-    if (this.childCount[node] && !tiny) {
-      for (let i = 0; i < this.childCount[node]; i++) {
-        this.paint(xs, ys, grid, this.firstChild[node] + i);
-      }
+    const inOnePixel = x0 >= xs[0] && y0 >= ys[0] && x1 <= xs[left + 1] && y1 <= ys[bottom + 1];
+    if (this.childCount[node] && !inOnePixel) {
+      for (let i = 0; i < this.childCount[node]; i++) this.paint(shadeOf, xs, ys, grid, this.firstChild[node] + i);
       return;
     }
-    const density = shade / ((x1 - x0) * (y1 - y0));
+    const density = shadeOf(node) / ((x1 - x0) * (y1 - y0));
     for (let row = bottom; row < rows && ys[row] < y1; row++) {
       const strip = density * (Math.min(y1, ys[row + 1]) - Math.max(y0, ys[row]));
       for (let column = left; column < columns && xs[column] < x1; column++) {
@@ -93,6 +56,55 @@ export class Tree {
       }
     }
   }
+}
+
+/** How one tree's counts divide among slices. Each node has the `row` of shares above it. */
+export class Profiles {
+  constructor(arrays, tree) {
+    const { nodes, precisions, clumping } = arrays;
+    const rows = new Int32Array(tree.parents.length);
+    nodes.forEach((node, row) => (rows[node] = row));
+    for (let node = 1; node < rows.length; node++) rows[node] ||= rows[tree.parents[node]];
+    const above = nodes.map((node) => rows[tree.parents[node]]);
+    Object.assign(this, { nodes, precisions, clumping, rows, above });
+    this.table = new Float32Array(words(arrays.shares).buffer);
+  }
+
+  /** The share that some slices have of each row. */
+  shares(slices) {
+    const shares = new Float64Array(this.nodes.length);
+    for (const slice of slices)
+      for (let row = 0; row < shares.length; row++) shares[row] += this.table[slice * shares.length + row];
+    return shares.map((share) => Math.min(share, 1));
+  }
+
+  /** A function that gives, for a node, the sum over its leaves of `values` times their shares. */
+  blend(values, shares) {
+    const { nodes, rows, above } = this;
+    const totals = shares.map((share, row) => share * values[nodes[row]]);
+    for (let row = nodes.length - 1; row > 0; row--)
+      totals[above[row]] += totals[row] - shares[above[row]] * values[nodes[row]];
+    return (node) => (nodes[rows[node]] === node ? totals[rows[node]] : shares[rows[node]] * values[node]);
+  }
+}
+
+/** Disjoint rings as a shape to trace: one with an `area`, and a part `within` a rectangle. */
+export function shapeOf(rings) {
+  const bounds = extent(rings.flat());
+  const [box, shape] = [boxShape(bounds), ringsShape(rings)];
+  return { ...(shape.area >= (1 - 1e-12) * box.area ? box : shape), extent: bounds };
+}
+
+function ringsShape(rings) {
+  const area = rings.reduce((sum, ring) => sum + Math.abs(signedArea(ring)), 0);
+  return { area, within: (rect) => ringsShape(rings.map((ring) => clipped(ring, rect))) };
+}
+
+function boxShape([west, south, east, north]) {
+  const area = Math.max(east - west, 0) * Math.max(north - south, 0);
+  const within = ([x0, y0, x1, y1]) =>
+    boxShape([Math.max(west, x0), Math.max(south, y0), Math.min(east, x1), Math.min(north, y1)]);
+  return { area, within };
 }
 
 /** The index of the interval between ascending edges that holds a value, or of the nearest. */
@@ -106,11 +118,17 @@ export function between(edges, value) {
   return low;
 }
 
-function words(bytes, column, nodes) {
-  const joined = new Int32Array(nodes);
+/** 32-bit words from their four planes of bytes. */
+export function words(planes) {
+  const joined = new Int32Array(planes.length / 4);
   for (let byte = 0; byte < 4; byte++) {
-    const plane = bytes.subarray((4 * column + byte) * nodes);
-    for (let node = 0; node < nodes; node++) joined[node] |= plane[node] << (8 * byte);
+    const plane = planes.subarray(byte * joined.length);
+    for (let at = 0; at < joined.length; at++) joined[at] |= plane[at] << (8 * byte);
   }
   return joined;
+}
+
+function summed(values, parents) {
+  for (let node = values.length - 1; node > 0; node--) values[parents[node]] += values[node];
+  return values;
 }

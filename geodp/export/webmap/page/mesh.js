@@ -14,15 +14,15 @@ export class Mesh {
     return Array.from({ length: last - first + 1 }, (_, i) => 360 * (first + i));
   }
 
-  /** The parts of a ring within the extent, in lattice coordinates. */
-  rings(ring) {
+  /** The parts of a ring within the extent, in lattice coordinates. Small ones need not be `precise`. */
+  rings(ring, precise) {
     const longitudes = ring.map(([lon]) => lon);
     return this.turns(Math.min(...longitudes), Math.max(...longitudes)).map((turn) => {
       const part = clipped(
         ring.map(([lon, lat]) => [lon + turn, lat]),
         this.extent,
       );
-      return (this.linear ? part : densified(part)).map(([lon, lat]) => this.place(lon, lat));
+      return (this.linear ? part : densified(part, precise ? 64 : 2)).map(([lon, lat]) => this.place(lon, lat));
     });
   }
 

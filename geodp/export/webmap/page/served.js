@@ -1,36 +1,43 @@
-// Tiles and counts from `geodp serve`. packed.js is its counterpart.
+// Tiles and answers from `geodp serve`. packed.js is its counterpart.
 
-import { densified, geoJsonPolygon } from "./geometry.js";
+import { portablePolygon } from "./geometry.js";
+import { fetched } from "./network.js";
 
-/** A source gives `tiles` and `estimate` for the slices with the `chosen` indices. */
-export function servedSource({ slices, edition }) {
-  const query = (chosen) =>
-    new URLSearchParams(
-      chosen.length < slices.length ? chosen.map((index) => ["slices", slices[index]]) : [],
-    );
-  const root = new URL(".", location.href);
+/**
+ * A source has `densities(slices, z, x, y)` and `answers(place, selections)`, which gives for each
+ * selection of slices a list of answers. A place is `{rings}`; or `{}` for the whole release; or,
+ * in a table, `{zones}`: for the origin, and any destination, a zone's number, "each" or "all";
+ * with `strict`, its intervals miss half as often.
+ */
+export function servedSource({ edition, totals }) {
   return {
-    tiles: (chosen) => `${root}tiles/{z}/{x}/{y}.png?v=${edition}&${query(chosen)}`,
-    async estimate(ring, chosen) {
-      const turn = 360 * Math.round(ring[0][0] / 360);
-      // Halved, no edge is so long that it would be taken the other way round the globe.
-      const near = densified(ring, 2).map(([lon, lat]) => [lon - turn, lat]);
-      const response = await fetched(`count/polygon?${query(chosen)}`, {
+    async densities(slices, z, x, y) {
+      const chosen = slices.length < totals.length ? `&runs=${runs(slices)}` : "";
+      const response = await fetched(`page/densities/${z}/${x}/${y}?v=${edition}${chosen}`);
+      return new Float32Array(await response.arrayBuffer());
+    },
+
+    async answers({ rings, zones, strict }, selections) {
+      const features = rings?.map((ring) => ({ type: "Feature", geometry: portablePolygon(ring) }));
+      const areas = features && { type: "FeatureCollection", features };
+      const response = await fetched(`page/answers?v=${edition}`, {
         method: "POST",
-        headers: { "Content-Type": "application/geo+json" },
-        body: JSON.stringify(geoJsonPolygon(near)),
+        headers: { "Content-Type": "application/json" },
+        body: JSON.stringify({ areas, zones, strict, selections }),
       });
-      return response.json();
+      return (await response.json()).map(rowsOf);
     },
   };
 }
 
-/** A successful response, or else an error fit to show. */
-export async function fetched(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("The server cannot be reached.");
-  });
-  if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({}));
-  throw new Error(detail ?? `The server answered ${response.status} for ${url}.`);
+/** Such as "0-2,7-7", which keeps the address short. */
+function runs(slices) {
+  const firsts = slices.filter((slice, at) => slices[at - 1] !== slice - 1);
+  const lasts = slices.filter((slice, at) => slices[at + 1] !== slice + 1);
+  return firsts.map((first, at) => `${first}-${lasts[at]}`).join(",");
 }
+
+const rowsOf = (columns) =>
+  columns.count.map((_, at) =>
+    Object.fromEntries(Object.entries(columns).map(([name, values]) => [name, values[at]])),
+  );
