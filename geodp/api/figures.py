@@ -30,10 +30,7 @@ def layer_of(content: Content, regions: Any, name: str | None = None) -> "geopan
         return content.zones.layer
     if not Zoning(zones=regions).is_tiling:
         return read_layer(regions, name)
-    try:
-        return tiling(regions, content.lattice).layer
-    except GeodpError as error:
-        raise GeodpError(str(error).replace("--zones", "--regions")) from None
+    return tiling(regions, content.lattice, "--regions").layer
 
 
 def figures(

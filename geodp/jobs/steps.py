@@ -16,6 +16,7 @@ from geodp.domain.axes.slices import Slices
 from geodp.domain.bounds import Bounds
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
+from geodp.domain.job.tables import Zoning
 from geodp.domain.manifest import Manifest
 from geodp.export.options import plan as plan_export
 from geodp.export.options import writer_for
@@ -68,8 +69,10 @@ def _rehearse_query(step: Step, blank: Release, job: Job) -> None:
             "--by-slice."
         )
     options = step.options | {"since": None, "since_slices": None}
-    if job.zoning.zones is not None and not (query.file or query.bbox or query.circle):
-        options["bbox"] = blank.lattice.bounds  # In place of the zones, which a blank lacks.
+    own_zones = job.zoning.zones is not None and not (query.file or query.bbox or query.circle)
+    unbounded = not isinstance(job.area.bounds, Bounds)
+    if own_zones or (unbounded and Zoning(zones=query.regions).is_tiling):
+        options |= {"regions": None, "bbox": blank.lattice.bounds}  # A blank has no such cells.
     try_query(replace(step, options=options), blank)
 
 

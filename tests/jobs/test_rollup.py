@@ -113,3 +113,35 @@ def test_combine_takes_a_folder_or_a_glob(tmp_path, add_day):
     assert geodp.combine(f"{tmp_path}/days/2024-03-*").slices == ("2024-03-01", "2024-03-02")
     with pytest.raises(geodp.GeodpError, match="No release matches"):
         geodp.combine(f"{tmp_path}/days/2024-04-*")
+
+
+def test_a_build_on_zones_is_set_against_the_day_before(tmp_path):
+    text = f"""
+    parameters = {{ date = "", before = "" }}
+    [build]
+    inputs = '{ROOT / "data/trips.csv"}'
+    zones = '{ROOT / "data/zones.geojson"}'
+    zone_id = "name"
+    output = "$date.geodp"
+    epsilon = 1
+    unit = "row"
+    time = "time"
+    timezone = "UTC"
+    slices = "$date,hour"
+    [[query]]
+    output = "cells.csv"
+    regions = "grid:5000"
+    slices = "07-09"
+    overwrite = true
+    """
+    (job := tmp_path / "job.toml").write_text(
+        text + '[[query]]\noutput="$date.csv"\nsince="$before.geodp"'
+    )
+    with pytest.raises(geodp.GeodpError, match="Cannot open"):
+        jobs.run(job, {"date": "2024-03-01", "before": "2024-02-29"})
+    assert Ledger().accounts() == []
+    (tmp_path / "first.toml").write_text(text)
+    jobs.run(tmp_path / "first.toml", {"date": "2024-03-01", "before": "none"})
+    jobs.run(job, {"date": "2024-03-02", "before": "2024-03-01"})
+    before = geodp.open(tmp_path / "2024-03-01.geodp").query()["count"]
+    assert list(pd.read_csv(tmp_path / "2024-03-02.csv").before) == pytest.approx(list(before))

@@ -52,26 +52,30 @@ class Candidates:
     ranks: Ints | None = None
 
 
-def tiling(spec: str, lattice: Lattice) -> Candidates:
+def tiling(spec: str, lattice: Lattice, option: str = "--zones") -> Candidates:
     """The cells that ``h3:RESOLUTION`` or ``grid:METRES`` stand for, over the bounds."""
     kind, _, size = spec.strip().lower().partition(":")
     try:
         number = float(size.removesuffix("m"))
     except ValueError:
         raise GeodpError(
-            f"--zones takes a file, h3:RESOLUTION or grid:METRES, as in h3:8, not {spec!r}."
+            f"{option} takes a file, h3:RESOLUTION or grid:METRES, as in h3:8, not {spec!r}."
         ) from None
     if kind == "h3":
-        return _hexagons(checks.whole_number("H3's resolution in --zones", number, 0, 15), lattice)
-    return _squares(checks.number("The grid's size in --zones", number, 0.01, 1e7), lattice)
+        return _hexagons(
+            checks.whole_number(f"H3's resolution in {option}", number, 0, 15), lattice, option
+        )
+    return _squares(
+        checks.number(f"The grid's size in {option}", number, 0.01, 1e7), lattice, option
+    )
 
 
-def _hexagons(resolution: int, lattice: Lattice) -> Candidates:
+def _hexagons(resolution: int, lattice: Lattice, option: str) -> Candidates:
     import geopandas
 
     from geodp.geometry import hexagons
 
-    cells, _ = hexagons.covering(lonlat_extent(lattice), resolution, MAX_ZONES, "--zones h3:")
+    cells, _ = hexagons.covering(lonlat_extent(lattice), resolution, MAX_ZONES, f"{option} h3:")
     outlines = hexagons.outlines(cells, resolution)
     ids = [f"{cell:x}" for cell in cells.tolist()]
     return Candidates(
@@ -84,10 +88,10 @@ def _hexagons(resolution: int, lattice: Lattice) -> Candidates:
     )
 
 
-def _squares(metres: float, lattice: Lattice) -> Candidates:
+def _squares(metres: float, lattice: Lattice, option: str) -> Candidates:
     import geopandas
 
-    grid = grids.square_grid(lattice, metres, MAX_ZONES, "--zones grid:")
+    grid = grids.square_grid(lattice, metres, MAX_ZONES, f"{option} grid:")
     ids = [f"E{x:.12g}N{y:.12g}" for x, y in grid.boxes[:, :2].tolist()]
 
     def finder(kept: Ints) -> finders.Finder:
