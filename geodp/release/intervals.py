@@ -12,6 +12,7 @@ from geodp.domain.manifest import Manifest
 
 _REACH_QUANTILE = math.log(20) / math.sqrt(2)
 """``quantile(0.95)``: at that level, an interval's upper end takes in the whole reach."""
+_NO_REACH = 1e-6
 
 
 def error_model(sums: Any, strip_weights: Floats | float) -> Floats:
@@ -34,7 +35,7 @@ def error_model(sums: Any, strip_weights: Floats | float) -> Floats:
 def too_fine(counts: Floats, variances: Floats, reaches: Floats) -> Bools:
     """Whether a region could be empty, and could also hold more than the noise would explain."""
     margins = _REACH_QUANTILE * np.sqrt(variances)
-    return (counts < margins) & (2 * margins < reaches) & (reaches > 1e-6)
+    return (counts < margins) & (2 * margins < reaches) & (reaches > _NO_REACH)
 
 
 def interval(
@@ -44,6 +45,10 @@ def interval(
 
     True counts are never negative, so the range stops at zero, unless the estimate is lower.
     """
+    if manifest.rescaled:
+        # A place that looks empty may be one frequent visitor's haunt. As in Wilson's interval,
+        # a variance in proportion to the true count adds this to the upper end.
+        reaches = reaches + (reaches > _NO_REACH) * _REACH_QUANTILE**2 * manifest.clumping
     upward = np.maximum(variances, (reaches / _REACH_QUANTILE) ** 2)
     rescaling, deviations = rescaling_variance(counts, manifest), quantile(level)
     below, above = (deviations * np.sqrt(each + rescaling) for each in (variances, upward))

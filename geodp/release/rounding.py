@@ -69,13 +69,18 @@ class Rounding(NamedTuple):
         """The weight of a straight edge that runs between the lines."""
         return STRIP_WEIGHT * min(_BLURRED * self.share, 1)
 
+    @property
+    def is_inexact(self) -> bool:
+        """Whether the points are seen to lie on decimal degrees, which binary cannot hold."""
+        return bool(self.share) and self.lattice.geographic
+
     def unsettled(self, points: Floats) -> Floats:
         """Points or boxes, with coordinates on both a seen line and a cell's edge moved back.
 
-        Decimal degrees are inexact in binary. Single precision, and version 1 of geodp, put the
-        points of such a line in the cells just before it, which must therefore count as cut.
+        Single precision, and version 1 of geodp, can put the points of such a line in the cells
+        just before it, which must therefore count as cut.
         """
-        if not (self.share and self.lattice.geographic):
+        if not self.is_inexact:
             return points
         nudged = points - _NUDGE
         on_line = self._on_line(nudged.reshape(-1, 2)).reshape(points.shape)

@@ -31,6 +31,14 @@ def test_rescaled_counts_allow_for_the_rows_that_were_dropped(rng):
     assert np.mean((low <= 4000) & (high >= 4000)) == pytest.approx(0.8, abs=0.02)
 
 
+def test_a_place_that_looks_empty_could_be_a_frequent_visitors(rng):
+    errors = {"scale_error": 0, "clumping": 40, "drift": 0, "scaled_total": 1e9}
+    manifest = SimpleNamespace(rescaled=True, kept_share=0.25, **errors)
+    counts, ones = 40.0 * rng.poisson(2, 2000), np.ones(2000)  # Visits are seen 40 at a time.
+    assert (interval(counts, ones, 0.95, manifest, ones)[1] >= 80).all()
+    assert interval(np.zeros(1), np.zeros(1), 0.95, manifest)[1] == 0
+
+
 @pytest.mark.parametrize("level", [0, 1, 95, float("nan")])
 def test_a_level_outside_zero_to_one_is_refused(level):
     with pytest.raises(GeodpError, match="level"):

@@ -23,6 +23,7 @@ def map_terms(release: DensityMap) -> Json:
         "gridOrigin": [edge / rounding.spacing for edge in release.lattice.bounds[:2]],
         "onLine": STRIP_WEIGHT,
         "offLine": rounding.off_line,
+        "inexact": rounding.is_inexact,
         "peakDeviations": PEAK_DEVIATIONS,
         "widestStrip": WIDEST_STRIP,
     }

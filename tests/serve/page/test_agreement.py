@@ -91,6 +91,15 @@ def combined(trips):
     return geodp.combine(days)
 
 
+@pytest.fixture(scope="module")
+def rounded(trips):
+    """Three decimals, on a lattice that has a line at every hundredth of a degree."""
+    points = trips[["lon", "lat"]].round(3)
+    release = geodp.privatize(points, bounds=(-74.32, 40.32, -73.68, 40.96), epsilon=2, unit="row")
+    assert release.content.rounding.is_inexact
+    return release
+
+
 @pytest.mark.parametrize(
     ("name", "selections"),
     [
@@ -99,6 +108,7 @@ def combined(trips):
         ("apart", [[0, 1], [1]]),
         ("combined", [[0, 1], [1]]),
         ("projected", [[0]]),
+        ("rounded", [[0]]),
     ],
 )
 def test_areas_of_a_folder(request, asker, publish, areas, name, selections):

@@ -76,10 +76,11 @@ export function mapAnswer(layers, traces, stripWeight, terms) {
   const reach = sqrt(squaredPeak) + max(cut, 0) ** 2 / max(cut, count, 1e-100);
   const margin = terms.quantile * sqrt(variance);
   const further = terms.quantile * sqrt(rescalingVariance(count, terms));
+  const haunt = reach > 1e-6 && terms.rescaling ? terms.quantile ** 2 * terms.rescaling.clumping : 0;
   return {
     count,
     low: max(count - hypot(margin, further), min(count, 0)),
-    high: max(count + hypot(max(margin, reach), further), 0),
+    high: max(count + hypot(max(margin, reach + haunt), further), 0),
     too_fine: count < margin && 2 * margin < reach && reach > 1e-6,
   };
 }
@@ -110,9 +111,26 @@ export function valueAnswer({ count, low, high }, cells, terms) {
   };
 }
 
+/** rounding.Rounding._on_line, for one coordinate. */
+function isOnLine(at, axis, { grid, gridOrigin, side }) {
+  const lines = at / grid[axis] + gridOrigin[axis];
+  return at > 0 && at < side - 2e-7 && at % 1 !== 0 && abs(lines - Math.round(lines)) < 1e-5;
+}
+
+/** rounding.Rounding.unsettled, for rings on the lattice. */
+export function unsettled(rings, terms) {
+  const moved = (at, axis) => {
+    const line = Math.round(at);
+    const isBoth = abs(at - line) < 1e-7 && isOnLine(line - 1e-7, axis, terms);
+    // Further than in Python, since a trace takes a corner that thin for nothing.
+    return isBoth ? line - 5e-6 * terms.grid[axis] : at;
+  };
+  return terms.inexact ? rings.map((ring) => ring.map((point) => point.map(moved))) : rings;
+}
+
 /** rounding.Rounding.of_outlines, for rings on the lattice. */
-export function stripWeight(rings, { grid, gridOrigin, side, onLine, offLine }) {
-  let [whole, straight, weight] = [0, 0, offLine];
+export function stripWeight(rings, terms) {
+  let [whole, straight, weight] = [0, 0, terms.offLine];
   for (const ring of rings) {
     ring.forEach((from, at) => {
       const [dx, dy] = ring[(at + 1) % ring.length].map((to, axis) => abs(to - from[axis]));
@@ -120,9 +138,7 @@ export function stripWeight(rings, { grid, gridOrigin, side, onLine, offLine }) 
       if (!(min(dx, dy) < 1e-3 * max(dx, dy))) return;
       straight += max(dx, dy);
       const axis = Number(dx > dy);
-      const lines = from[axis] / grid[axis] + gridOrigin[axis];
-      const inside = from[axis] > 0 && from[axis] < side && from[axis] % 1 !== 0;
-      if (inside && abs(lines - Math.round(lines)) < 1e-5) weight = onLine;
+      if (isOnLine(from[axis], axis, terms)) weight = terms.onLine;
     });
   }
   return whole ? (weight * straight) / whole : 0;

@@ -3,7 +3,7 @@
 import { pause } from "./dom.js";
 import { tableSource, ValueCells } from "./entries.js";
 import { Profiles, shapeOf, Tree } from "./forest.js";
-import { mapAnswer, shared, stripWeight, summable, termsOf, valueAnswer } from "./mathematics.js";
+import { mapAnswer, shared, stripWeight, summable, termsOf, unsettled, valueAnswer } from "./mathematics.js";
 import { Mesh } from "./mesh.js";
 import { unpacked } from "./network.js";
 import { tileDensities } from "./pixels.js";
@@ -44,7 +44,7 @@ function mapSource(arrays, packed) {
       const [layers, answers] = [selections.map(layersOf), selections.map(() => [])];
       const ownTerms = selections.map((slices) => termsOf(slices, terms));
       for (const ring of rings ?? [null]) {
-        const outlines = ring ? mesh.rings(ring, rings.length === 1) : everything;
+        const outlines = ring ? unsettled(mesh.rings(ring, rings.length === 1), terms) : everything;
         const [shape, weight] = [shapeOf(outlines), stripWeight(outlines, terms)];
         const cellsOf = values && values.meeting(shape);
         for (const [at, own] of layers.entries()) {
