@@ -6,8 +6,11 @@ Both run in this process, after a warm-up. The build is per person, on 64 x 64 c
 """
 
 import argparse
+import csv
 import timeit
+import uuid
 from functools import partial
+from pathlib import Path
 
 import geopandas
 import pandas as pd
@@ -15,12 +18,21 @@ from harness import print_header, print_row, workspace
 
 import geodp
 
+
+def write_with_uuids(table: pd.DataFrame, path: Path, index: bool) -> None:
+    ids = {person: str(uuid.uuid4()) for person in table.person.unique()}
+    table.assign(person=table.person.map(ids)).to_csv(path, index=index)
+
+
 JOB = {"epsilon": 1, "user": "person", "max_points": 5, "mechanism": "identity", "depth": 6}
 LAYER = (geopandas.GeoDataFrame.to_file, partial(geopandas.read_file, use_arrow=True))
+READ_CSV = partial(pd.read_csv, engine="pyarrow")
 TABLES = {
     "parquet": (pd.DataFrame.to_parquet, pd.read_parquet),
-    "csv": (pd.DataFrame.to_csv, partial(pd.read_csv, engine="pyarrow")),
-    "csv.gz": (pd.DataFrame.to_csv, partial(pd.read_csv, engine="pyarrow")),
+    "csv": (pd.DataFrame.to_csv, READ_CSV),
+    "quoted.csv": (partial(pd.DataFrame.to_csv, quoting=csv.QUOTE_ALL), READ_CSV),
+    "uuid.csv": (write_with_uuids, READ_CSV),
+    "csv.gz": (pd.DataFrame.to_csv, READ_CSV),
     "xlsx": (pd.DataFrame.to_excel, pd.read_excel),
 }
 LAYERS = {

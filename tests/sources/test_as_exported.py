@@ -330,3 +330,16 @@ def test_a_geopackage_keeps_its_write_ahead_log_under_any_name(name, inspect, tm
         editor.execute("PRAGMA journal_mode = WAL")
         editor.execute("INSERT INTO a (geom) SELECT geom FROM a")
         assert inspect(path)["usable_rows"] == 2 * ROWS
+
+
+def test_a_padded_folder_name_finds_its_slice(build, saved, tmp_path):
+    for month in ("09", "10"):
+        saved(frame().to_csv(), f"in/month={month}/a.csv")
+    release = build(tmp_path / "in", "--slice-by", "month", "--slices", "9,10")
+    assert by_hour(release) == {"9": ROWS, "10": ROWS}
+
+
+@pytest.mark.parametrize("written", ["1050", "1,050", "1.050", "1\N{NO-BREAK SPACE}050"])
+def test_a_spreadsheet_may_group_the_digits_of_a_label(written, build, saved):
+    release = build(saved(frame(k=written).to_csv()), "--slice-by", "k", "--slices", "1,50,1050")
+    assert by_hour(release) == {"1050": ROWS}
