@@ -24,7 +24,7 @@ class Answer(NamedTuple):
         by area, and only the interval says what the place could hold.
     """
 
-    count: Any  # type: ignore[assignment]
+    count: Any
     low: Any
     high: Any
     covered: Any

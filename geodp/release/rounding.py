@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodp.domain.arrays import Floats
+from geodp.domain.arrays import Floats, Ints
 from geodp.domain.axes.lattice import Lattice
 from geodp.release.tree import Tree
 
@@ -91,7 +91,7 @@ class Rounding(NamedTuple):
         on_line = self._on_line(boxes.reshape(-1, 2, 2)).any(axis=(1, 2))
         return np.where(on_line, STRIP_WEIGHT, self.off_line)
 
-    def of_outlines(self, points: Floats, starts: Floats) -> Floats:
+    def of_outlines(self, points: Floats, starts: Ints) -> Floats:
         """The same for polygons, by the share of their outlines that runs along the grid."""
         owner = np.repeat(np.arange(size := len(starts) - 1), np.diff(starts))[:-1]
         dx, dy = np.abs(points[1:] - points[:-1]).T
