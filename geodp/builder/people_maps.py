@@ -26,12 +26,13 @@ from geodp.trusted.queryable import ROOT
 from geodp.trusted.tiers import NoisySums, UpperTier
 
 # Fitted on synthetic crowds and public reviews. A crowd's size is its people times ε.
-_MOST_ABOVE, _LARGE_CROWD = 0.65, 6e4
+_MOST_ABOVE, _LARGE_CROWD = 0.45, 2e5
+_ROOM = 6
 _WIDEST_STEP = 7
 """From the first limit to the second."""
 _FEWEST_TO_PLACE = 35
 """A tier's rows, in scales of its noise, from which it is counted in cells."""
-_CELL, _OUTLINE_CELL, _OUTLINE_PEOPLE = 2.2, 0.02, 70
+_CELL, _OUTLINE_CELL, _OUTLINE_PEOPLE = 1.4, 0.012, 70
 _LEAST_UNRESOLVED = 0.3
 """However well cells are counted, regions cut through them."""
 _PROBE, _BY_SLICE = WHOLE * 6 // 100, WHOLE * 3 // 10
@@ -73,6 +74,7 @@ def _in_rows(curator: Curator, rows: ContributionHistogram) -> ContributionBound
     above = _above(curator, rows)
     limit = int(np.clip(math.ceil(rows.quantile(1 - above) - 0.3), 1, MAX_POINTS))
     second = np.clip(1.5 * rows.quantile(0.95), 3 * limit, _WIDEST_STEP * limit)
+    second = max(second, _ROOM * rows.rows(rows.quantile(0.9)) / rows.people.sum())
     return ContributionBound(limit, tiers=ladder(curator, second, sampled=True))
 
 
@@ -150,9 +152,10 @@ class _AllTiers:
         """Count a tier roughly, and then in cells if it is full enough."""
         probe = tier.total(_PROBE)
         if (signal := likely(probe) / tier.scale) < _FEWEST_TO_PLACE:
-            return TierCount(_merged(probe, tier.total(tier.remaining)), self._clumping, False)
+            return TierCount(_merged(probe, tier.total(tier.remaining)), self._clumping, 1)
         # More cells place a tier better, and add more noise to every large region.
-        most = self._leaves.sum() * _CELL * signal**-0.45
+        share = _CELL * signal**-0.45
+        most = share * self._leaves.sum()
         cells, of_cell, of_leaf = groups_of(self._rects, self._shape, self._leaves, most)
         by_slice = [tier.by_slice(_BY_SLICE)] if len(self._slices) > 1 else []
         by_cell = tier.by_cell(tier.remaining, cells, of_cell)
@@ -164,7 +167,8 @@ class _AllTiers:
             shares = self._slices / self._slices.sum()
             self._slices = self._slices + place(shares, rows, *sums, tier.limit).rows
         self._clumping = placed.clumping
-        return TierCount(total, placed.clumping * max(placed.unresolved, _LEAST_UNRESOLVED), True)
+        clumping = placed.clumping * max(placed.unresolved, _LEAST_UNRESOLVED)
+        return TierCount(total, clumping, math.sqrt(share))
 
     def measurements(self) -> Measurements:
         """The first tier's, with the shape of all the tiers."""

@@ -71,7 +71,7 @@ def measure_in_tiers(
     kept = max(float(table.parts.sum()) * table.step, rows.rows(first_limit) / 2)
 
     def count(tier: UpperTier, _: Likely) -> TierCount:
-        return TierCount(tier.total(tier.remaining), habit + 1 / tier.limit, placed=False)
+        return TierCount(tier.total(tier.remaining), habit + 1 / tier.limit, unplaced=1)
 
     dropped = count_upper_tiers(curator.upper_tiers(), kept, first_limit, count)
     return table, ChosenLimit(bound, kept, dropped)

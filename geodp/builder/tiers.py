@@ -50,13 +50,13 @@ class TierCount(NamedTuple):
     ----------
     clumping
         The fraction of a person's rows that a region gets or misses together.
-    placed
-        Whether the tier was counted in cells.
+    unplaced
+        From 1 if the tier was not counted in cells, to 0 as its cells get small.
     """
 
     total: NoisySums
     clumping: float
-    placed: bool
+    unplaced: float
 
 
 Likely = Callable[[NoisySums], float]
@@ -96,5 +96,5 @@ def count_upper_tiers(
     rows = with_suspects(np.array(people[1:]), noisy, variances, limits > counted) * capped
     variance = (variances * (limits <= counted)) @ capped**2 + variances.min() * counted**2 / 2
     clumps = (rows * capped) @ np.array([each.clumping for each in counts])
-    unplaced = rows @ np.array([not each.placed for each in counts])
+    unplaced = rows @ np.array([each.unplaced for each in counts])
     return Dropped(float(rows.sum()), float(variance), counted, float(clumps), float(unplaced))

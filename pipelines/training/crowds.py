@@ -79,6 +79,21 @@ def check_ins(
     return _frame(places, at, user, rng.normal(15, 3, people)[user], rng)
 
 
+def with_long_stops(
+    crowd: pd.DataFrame, share: float, rng: np.random.Generator, depots: int = 6
+) -> pd.DataFrame:
+    """The crowd, of whom a ``share`` also report while they wait at one of a few depots.
+
+    Those with the most rows then go to other places than the rest do.
+    """
+    places, rows = _in_z_order(crowd[["lon", "lat"]].to_numpy()), crowd.user.value_counts()
+    waiting = rng.permutation(rows.index)[: round(share * len(rows))]
+    stay = _users(len(waiting), 1.5 * rows.median(), 0.7, rng)
+    berth = _near(rng.choice(rng.random(depots), len(waiting)), 0.002, rng)
+    stops = _frame(places, berth[stay], waiting[stay], rng.uniform(0, 24, len(stay)), rng)
+    return pd.concat([crowd, stops], ignore_index=True)
+
+
 def with_stuck_device(crowd: pd.DataFrame, rows: int, rng: np.random.Generator) -> pd.DataFrame:
     """The crowd, and one more id that reports a single place ``rows`` times."""
     stuck = crowd.iloc[np.full(rows, rng.integers(len(crowd)))]

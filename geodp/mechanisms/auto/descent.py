@@ -45,7 +45,7 @@ class Descent:
         The factor by which counts are understated to the network, to stay within the cell limit.
     """
 
-    outline_steps = 64
+    outline_steps = 40
     """What is first spent on each cell of an outline."""
 
     def __init__(
