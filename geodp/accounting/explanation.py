@@ -78,6 +78,11 @@ class Explanation:
             "In short": f"{self.budget} is {strength_words(self.budget)}. With {noise} noise, "
             f"{definition(self.budget)} limits how much the map can depend on any one privacy unit "
             "(a row, a person or a person's day), whatever else a reader knows.",
+            "Noise": "For rows, or people with few points or favourite places, plain ε is the most "
+            "accurate. For thousands of people who each have many points all over the map, such as "
+            "a fleet, Gaussian noise can halve the error. Add a δ to a build with a user column, "
+            "and geodp picks the better of the two. A μ always gives Gaussian noise, which also "
+            "suits many releases about the same people.",
             "Beliefs": belief_words(self.budget, "that a given person is in the data", self.belief),
             "Attacks": "A test for whether someone is in the data, if it wrongly accuses 5% of "
             f"those who are not, catches at most {percent(self.caught[0.05])} of those who are.",

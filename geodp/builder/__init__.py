@@ -106,7 +106,8 @@ def privatize(
         Arrow table; or an array of shape (n, 2) with x first.
     epsilon, delta, mu
         The budget: ``epsilon`` alone, or for Gaussian noise ``mu`` or ``epsilon`` with ``delta``.
-        Smaller is more private and noisier; ``epsilon=1`` is a common choice.
+        Smaller is more private and noisier; ``epsilon=1`` is a common choice. With ``user``, a
+        ``delta`` is used only if Gaussian noise is the more accurate.
     unit
         ``"row"`` protects each row. Use it only if no two rows come from the same person.
     user

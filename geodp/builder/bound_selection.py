@@ -119,9 +119,9 @@ def choose_limit(
     limit = given or min(
         _limits(histogram), key=lambda k: _error(curator, histogram, kept_only, k, 0)
     )
-    by_mark = histogram.dropped(limit)
+    by_mark, variance = histogram.dropped(limit)
     clumps = CLUMPING * by_mark @ np.minimum(histogram.marks - limit, histogram.counted)
-    rows, variance = float(by_mark.sum()), histogram.dropped_variance(limit)
+    rows = float(by_mark.sum())
     dropped = Dropped(rows, variance, histogram.counted, float(clumps), rows)
     return ChosenLimit(ContributionBound(limit), histogram.rows(limit), dropped)
 
@@ -136,7 +136,8 @@ def _error(
     curator: Curator, histogram: ContributionHistogram, kept_only: bool, limit: int, share: int
 ) -> float:
     """The predicted squared error of a box, in rows, if ``share`` more goes on the histogram."""
-    kept, dropped = max(histogram.rows(limit), 1), histogram.dropped(limit).sum()
+    by_mark, variance = histogram.dropped(limit)
+    kept, dropped = max(histogram.rows(limit), 1), by_mark.sum()
     factor = 1 if kept_only else 1 + dropped / kept
     for_map = replace(
         curator.calibration, strength=curator.calibration.part(curator.remaining - share)
@@ -150,5 +151,5 @@ def _error(
     )
     sampling = _BOX_MEAN * factor**2 * histogram.people @ (used * (1 - used / rows))
     closer = 1 + (histogram.variance / entry_variance(curator, share) if share else 0)
-    total = dropped**2 if kept_only else histogram.dropped_variance(limit) / closer
+    total = dropped**2 if kept_only else variance / closer
     return float(noise**2 + habits + sampling + _BOX_SQUARE * total)

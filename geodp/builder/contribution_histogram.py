@@ -110,15 +110,26 @@ class ContributionHistogram:
         """All the rows, were each person counted up to a limit."""
         return float(self.people @ np.minimum(self.marks, limit))
 
-    def dropped(self, limit: int) -> Floats:
-        """The counted rows over a limit, by mark."""
-        people = with_suspects(self.people, self.noisy, self.variance, self.marks > self.counted)
-        return people * np.maximum(np.minimum(self.marks, self.counted) - limit, 0)
+    def dropped(self, limit: int) -> tuple[Floats, float]:
+        """The counted rows over a limit, by mark, and the variance of their sum."""
+        each = np.maximum(np.minimum(self.marks, self.counted) - limit, 0)
+        variances = np.full(len(each), self.variance)
+        return capped_rows(self.people, self.noisy, variances, each, self.marks <= self.counted)
 
-    def dropped_variance(self, limit: int) -> float:
-        """Of their sum: the noise at the counted marks, and the people whom it hides above them."""
-        rows = np.maximum(self.marks[self.marks <= self.counted] - limit, 0.0)
-        return float(self.variance * (rows @ rows + rows[-1] ** 2 / 2))
+
+def capped_rows(
+    people: Floats, noisy: Floats, variances: Floats, each: Ints, counted: Bools
+) -> tuple[Floats, float]:
+    """The rows at each mark, if a person there has ``each``, and the variance of their sum.
+
+    The tail is shrunk, and the noise hides some people beyond the ``counted`` marks. So the
+    variance also grows with the distance from the plain sum, taken two marks further.
+    """
+    rows = each * np.where(~counted & (noisy > _SUSPECT * np.sqrt(variances)), noisy, people)
+    near = slice(counted.sum() + 2)
+    gap = max(noisy[near] @ each[near] - rows[near].sum(), 0)
+    hidden = variances.min() * float(each[-1]) ** 2 / 4
+    return rows, float((variances * counted) @ each.astype(float) ** 2 + hidden + gap**2 / 2)
 
 
 def next_entry(marks: Ints, before: Floats, noisy: float, variance: float) -> float:
@@ -138,11 +149,6 @@ def next_entry(marks: Ints, before: Floats, noisy: float, variance: float) -> fl
     prior = np.exp(-((gaps / 1.2) ** 2) / 2) + 0.03 * np.exp(-((gaps / 2.5) ** 2) / 2)
     likelihood = np.exp(-math.sqrt(2) * np.abs(guesses - max(noisy, 0)) / deviation)
     return float(np.average(guesses, weights=prior * likelihood * np.gradient(np.log(guesses))))
-
-
-def with_suspects(people: Floats, noisy: Floats, variance: Floats | float, beyond: Bools) -> Floats:
-    """With a few very heavy people, such as stuck devices, who are too few to raise the count."""
-    return np.where(beyond & (noisy > _SUSPECT * np.sqrt(variance)), noisy, people)
 
 
 def entry_variance(curator: Curator, share: int) -> float:

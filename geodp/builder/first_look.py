@@ -141,12 +141,12 @@ def _too_few_people(manifest: Manifest) -> Iterator[str]:
     strength = 2 * gaussian_mu(budget) if budget.gaussian else budget.epsilon or 0
     if people * strength < _FEWEST_PEOPLE:
         whole, plural = "table" if manifest.zones else "map", manifest.unit.plural
-        per = (
-            "" if manifest.unit.per else " If a weaker promise will do, --per day counts many more."
+        per = " With --per, a weaker promise, each day of a person counts." * (
+            not manifest.unit.per
         )
         yield (
             f"There are too few {plural} for a useful {whole} at this budget: roughly "
-            f"{float(f'{people:.1g}'):,.0f}, where it takes {_FEWEST_PEOPLE / strength:,.0f} or "
+            f"{float(f'{people:.2g}'):,.0f}, where it takes {_FEWEST_PEOPLE / strength:,.0f} or "
             "more. Noise must hide each one, however many rows they have, so only the total and a "
             f"few large areas mean anything. Read every count with its interval.{per}"
         )

@@ -114,7 +114,8 @@ def _outline(curator: Curator, rows: ContributionHistogram, hints: Hints) -> Out
     share = share_for(curator, people / _OUTLINE_PEOPLE / max(people / 1000, 1) ** 0.4, 0.1)
     queryable = curator.map("outline", share, bound, _rough_total(rows, bound.limit))
     measured = Auto().measure(queryable, Hints(hints.lattice, True, max_cells=1 << 13))
-    largest = _cell_share(_crowd(curator, rows))
+    # Each cell adds its noise to every slice.
+    largest = _cell_share(_crowd(curator, rows) / hints.slices)
     return Outline.of(estimate(measured, hints.lattice), hints.lattice, largest, hints.max_cells)
 
 

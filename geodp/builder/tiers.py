@@ -9,9 +9,9 @@ import numpy as np
 from geodp.builder.bound_selection import Dropped
 from geodp.builder.contribution_histogram import (
     ContributionHistogram,
+    capped_rows,
     next_entry,
     share_for,
-    with_suspects,
 )
 from geodp.builder.survey import marks_for
 from geodp.domain.contribution import Norm
@@ -93,8 +93,7 @@ def count_upper_tiers(
     ).counted
     capped = np.minimum(limits, counted)
     noisy = np.array([each.total.rows[0] for each in counts]) / limits
-    rows = with_suspects(np.array(people[1:]), noisy, variances, limits > counted) * capped
-    variance = (variances * (limits <= counted)) @ capped**2 + variances.min() * counted**2 / 2
+    rows, variance = capped_rows(np.array(people[1:]), noisy, variances, capped, limits <= counted)
     clumps = (rows * capped) @ np.array([each.clumping for each in counts])
     unplaced = rows @ np.array([each.unplaced for each in counts])
-    return Dropped(float(rows.sum()), float(variance), counted, float(clumps), float(unplaced))
+    return Dropped(float(rows.sum()), variance, counted, float(clumps), float(unplaced))

@@ -20,8 +20,8 @@ class Budget:
         The privacy budget ε. Smaller is more private and noisier: 1 is a common choice, 0.1
         is strict, above 5 protects little. `geodp explain` shows what a value means.
     delta
-        With --epsilon: use Gaussian noise, for (ε, δ)-differential privacy. Keep δ well under
-        one over the number of people, such as 1e-8.
+        With --epsilon: use Gaussian noise, for (ε, δ)-differential privacy; with --user, only if
+        that is the more accurate. Keep δ well under one over the number of people, such as 1e-8.
     mu
         Instead of --epsilon: use Gaussian noise, for μ-Gaussian differential privacy.
     """

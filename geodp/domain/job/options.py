@@ -36,7 +36,7 @@ class Protection:
         The column that identifies a person or vehicle. All their rows are protected together.
     max_points
         With --user: the most points that one person contributes, picked at random. Left out,
-        it is chosen privately to minimise the error.
+        limits are chosen privately, and the rows over them are counted too.
     per
         With --user and --time: protect a person per `day`, `week` or `month`, not for all time.
     count_column
