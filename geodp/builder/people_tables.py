@@ -21,7 +21,7 @@ from geodp.trusted.tiers import UpperTier
 # Fitted on synthetic crowds and public reviews.
 _STEP = 20
 """From the first limit to the second. The rows of someone at the second leave the table."""
-_DRIFT = 0.006
+_DRIFT = 0.08
 """How far frequent visitors as a group are from the rest."""
 _SMOOTHED = 0.7
 """The share of the noise's variance that the table's estimate leaves."""
@@ -44,16 +44,12 @@ class _Plan(NamedTuple):
 def measure_in_tiers(
     curator: Curator, rows: ContributionHistogram, axes: Axes, measure: Measure
 ) -> tuple[NoisyTable, ChosenLimit]:
-    """Spend all that is left. The first tier is the table, and the others only scale it up.
-
-    The ``habit`` is the chance that two rows of one person are in the same entry.
-    """
+    """Spend all that is left. The first tier is the table, and the others only scale it up."""
     squares = rows if measure.count == "people" else squared_norms(curator, rows, Norm(2), 20)
     typical, sizes = rows.quantile(0.5), rows.sizes()
-    typical_square = squares.quantile(0.5) if squares.clear else typical**2
-    habit = float(np.clip((typical_square - typical) / typical**2, 0, 1))
+    habit = _habit(rows, squares, 0.5)
     # People who roam widely are alike as a group, however many rows they have.
-    drift = _DRIFT * np.clip(4 * habit + 2 / typical, 0.1, 1)
+    drift = _DRIFT * min(4 * max(habit, _habit(rows, squares, 0.85)) + 2 / typical, 1) ** 1.5
     entries = math.prod(axes.place_shape) * axes.slice_count
     crowd = _Crowd(rows.people, sizes, np.minimum(sizes + habit * sizes**2, sizes**2), drift)
     epsilon, gain, norms = curator.calibration.epsilon, gaussian_gain(curator), crowd.squares**0.5
@@ -75,6 +71,12 @@ def measure_in_tiers(
 
     dropped = count_upper_tiers(curator.upper_tiers(), kept, first_limit, count)
     return table, ChosenLimit(bound, kept, dropped)
+
+
+def _habit(rows: ContributionHistogram, squares: ContributionHistogram, rank: float) -> float:
+    """The chance that two rows of one person are in the same entry, for people of that rank."""
+    size = rows.quantile(rank)
+    return float(np.clip((squares.quantile(rank) - size) / size**2, 0, 1)) if squares.clear else 1
 
 
 def _best(crowd: _Crowd, norms: Floats, entries: int, epsilon: float) -> _Plan:

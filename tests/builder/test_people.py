@@ -6,6 +6,7 @@ import pytest
 
 import geodp
 from geodp.accounting.ledger import Ledger
+from geodp.accounting.statement import disclosure
 from geodp.builder import build_warnings
 from geodp.domain.budget import Budget
 from geodp.inference.estimators import reestimate
@@ -45,7 +46,7 @@ def test_the_share_kept_is_of_the_rows_that_are_counted(seeded_build, rng):
     counted = np.minimum(rows, manifest.counted_rows).sum()
     assert manifest.counted_rows < 1000
     assert manifest.kept_share == pytest.approx(np.minimum(rows, 8).sum() / counted, abs=0.03)
-    assert f"up to {manifest.counted_rows:,} rows of each person" in release.statement()
+    assert f"up to {manifest.counted_rows:,} rows of each person" in disclosure(release.manifest)
 
 
 def test_builds_of_a_small_crowd_agree_and_say_that_it_is_small(seeded_build, rng):
@@ -73,7 +74,7 @@ def test_a_delta_lowers_the_error_of_people_who_roam(options, seeded_build, rng)
     fleet = crowd(ROAMING, rng)
     pure, gaussian = (seeded_build(fleet, delta=d, **options, **PEOPLE) for d in (None, 1e-6))
     assert (gaussian.manifest.budget.delta, gaussian.manifest.norm) == (1e-6, 2)
-    assert "Rounded Gaussian" in gaussian.statement()
+    assert "Rounded Gaussian" in disclosure(gaussian.manifest)
     edges = np.linspace(0, 0.1, 9)
     truth = np.histogram2d(fleet.lat - 50, fleet.lon - 10, [edges, edges])[0]
     errors = [np.std(each.raster(10 + edges, 50 + edges) - truth) for each in (pure, gaussian)]
@@ -88,8 +89,8 @@ def test_a_delta_is_not_used_or_charged_for_people_who_stay(options, rng):
     release = geodp.privatize(homes, delta=1e-6, dataset="homes", **options, **PEOPLE)
     (entry,) = Ledger().accounts("homes")[0].entries
     assert (entry.budget, entry.mu) == (release.manifest.budget, None) == (Budget(epsilon=1), None)
-    assert "Discrete Laplace" in release.statement()
-    assert "allowed δ = 1e-06" in release.statement()
+    assert "Discrete Laplace" in disclosure(release.manifest)
+    assert "allowed δ = 1e-06" in disclosure(release.manifest)
 
 
 @pytest.mark.parametrize(
