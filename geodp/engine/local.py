@@ -3,7 +3,13 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    ThreadPoolExecutor,
+    as_completed,
+)
 from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
 from operator import iadd
@@ -39,7 +45,11 @@ class _LocalContext(TaskContext):
 
 
 class LocalRunner:
-    """Dask's threaded scheduler, with blocks that spill. See ``Runner``."""
+    """A pool of threads, with blocks that spill. See ``Runner``.
+
+    Dask schedules the tasks that need its collections. Those that read files need no graph, and
+    start before it would have loaded.
+    """
 
     def __init__(self, pool: Executor, threads: int, in_processes: bool, progress: bool) -> None:
         self.threads = threads
@@ -73,9 +83,12 @@ class LocalRunner:
                 results = self._compute(
                     [(partial(task.run, context), task.needs) for task in tasks]
                 )
-            elif len(tasks) > 1:
-                results = self._compute([(partial(t.run, context, *t.needs), ()) for t in tasks])
-            else:  # A small build ends before dask would have loaded.
+            elif min(len(tasks), self.threads) > 1:
+                futures = [self._pool.submit(task.run, context, *task.needs) for task in tasks]
+                for future in as_completed(futures):
+                    future.result()  # The first failure ends the build.
+                results = [future.result() for future in futures]
+            else:
                 results = [task.run(context, *task.needs) for task in tasks]
         return [Done(*result) for result in results]
 
