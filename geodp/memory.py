@@ -6,7 +6,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.limits import DEFAULT_CELLS
 
 GRID_CELL_BYTES, TREE_CELL_BYTES = 200, 350
-"""How much a build's peak grows with each cell, as measured for ``identity`` and ``auto``."""
+"""Rough upper estimates of how much a build's peak memory grows with each cell."""
 _OTHER_BYTES = 200 << 20
 
 
