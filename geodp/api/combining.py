@@ -30,8 +30,8 @@ Source = Release | str | os.PathLike[str]
 def combine(releases: Source | Iterable[Source] | Mapping[str, Source]) -> Release:
     """One release from several of the same place, such as a month's days. It costs no privacy.
 
-    The map or table is estimated afresh from all their measurements, so it is more accurate than
-    the sum of their answers. Its manifest states what the releases cost together: disjoint periods
+    The map or table is estimated afresh from all their measurements, so that their biases do not
+    add up. Its manifest states what the releases cost together: disjoint periods
     do not add up for a row or a person-day, and all other budgets do.
 
     Parameters

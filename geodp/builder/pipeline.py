@@ -13,6 +13,7 @@ from geodp.builder.map_values import reserve_for_values, with_values
 from geodp.builder.people_maps import measure_in_tiers
 from geodp.builder.private_bounds import WORLD, find_bounds
 from geodp.builder.public import PublicInputs
+from geodp.builder.slice_comparison import better_apart
 from geodp.builder.survey import look_at_units
 from geodp.domain.answers import Answers
 from geodp.domain.axes.lattice import Lattice
@@ -130,6 +131,10 @@ class _Build:
     ) -> list[Measurements]:
         curator = self.curator
         hints = replace(hints, gaussian=curator.calibration.gaussian)
+        # A prior or a mask has planned the use of a given --max-cells for one map.
+        free = not (self.job.method.max_cells and self.public.names)
+        if total and free and better_apart(curator, total, hints):
+            hints = replace(hints, slices=1, max_cells=hints.max_cells // slices or 1)
         if hints.slices == slices:
             queryables = iter([curator.map("map", curator.remaining, bound, total)])
         else:

@@ -10,8 +10,8 @@ def combine(
 ) -> None:
     """Join releases of one place, such as a month's days, into one. It costs no privacy.
 
-    The map is estimated afresh from all their measurements, so it is more accurate than the sum of
-    their answers. The releases become its slices, and it states what they cost together.
+    The map is estimated afresh from all their measurements, so that their biases do not add up.
+    The releases become its slices, and it states what they cost together.
 
     Parameters
     ----------

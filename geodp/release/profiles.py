@@ -18,7 +18,8 @@ class Profiles:
 
     Given its parent's share, a node of n rows, of which a selection has about the share f, holds a
     number of selected rows with the variance ``h n (scatter + clumping √n + drift h n)``, where
-    h = f (1 - f). Counts by slice in and below the node reduce that.
+    h = f (1 - f). Counts by slice in and below the node replace a part g of that error by their
+    noise, where g is the gain of a linear estimate of one slice alone.
 
     Attributes
     ----------
@@ -71,7 +72,9 @@ class Profiles:
         bursts = self.clumping[rows] * np.sqrt(size)
         own = spread * size * (self.scatter + bursts + self.drift * spread * size)
         # The pooled count is known, so the slices left out tell as much as those chosen.
-        own[self.nodes] /= 1 + own[self.nodes] * self.precisions / (chosen * (1 - even))
+        single = (size * (self.scatter + bursts))[self.nodes] / self.slice_count
+        odds = single * self.precisions  # g / (1 - g)
+        own[self.nodes] = (own[self.nodes] + chosen * (1 - even) * single * odds) / (1 + odds) ** 2
         return Tree.of(
             pooled.rects,
             pooled.shape,

@@ -15,8 +15,8 @@ from geodp.domain.arrays import Floats
 from geodp.release.tree import Tree
 
 _LOSSY = frozenset(
-    ("compressive", "dawa", "dual_query", "efpa", "fourier", "fpa", "mwem", "net", "projection")
-) | {"noise_first", "structure_first"}
+    ("compressive", "dawa", "dual-query", "efpa", "fourier", "fpa", "mwem", "net", "projection")
+) | {"noise-first", "structure-first"}
 """The mechanisms whose variances stand for detail that they drop, more than for noise."""
 
 _OF_NON_NEGATIVE, _WITHIN_CELLS = 0.3, 0.7

@@ -45,7 +45,8 @@ def test_days_combine_to_less_error_than_their_sum_with_intervals_that_hold(buil
         truth = inside[:, trips.time.dt.strftime("%Y-%m-%d").isin(chosen)].sum(axis=1)
         count, low, high = week.select(chosen).estimate(boxes)
         apart = sum(days[DAYS.index(day)].count(boxes) for day in chosen)
-        assert np.std(count - truth) < np.std(apart - truth)
+        weights = (truth + 10) ** -0.5  # Or a few large boxes would decide.
+        assert np.std((count - truth) * weights) < np.std((apart - truth) * weights)
         assert np.mean((low <= truth) & (truth <= high)) > 0.9
 
 
@@ -94,7 +95,8 @@ def test_unequal_and_gaussian_budgets(built):
     assert budget(ROW, approximate, approximate) == geodp.Budget(**approximate)
     assert budget(PERSON, {"mu": 0.3}, {"mu": 0.4}).mu == pytest.approx(0.5, rel=1e-4)
     assert budget(ROW, {"epsilon": 1}, {"mu": 0.4}).mu == pytest.approx(1.2320, abs=2e-4)
-    assert 1.41 < budget(PERSON, approximate, approximate).epsilon < 1.5
+    twice = geodp.combine([built(depth=4, **approximate) for _ in range(2)])
+    assert 1.41 < twice.manifest.budget.epsilon < 1.5
 
 
 @pytest.mark.parametrize("mechanism", ["auto", "privtree", "wavelet"])
@@ -109,6 +111,23 @@ def test_combining_in_stages_and_from_files_changes_nothing(built, mechanism, tm
         assert staged.select(label).total == pytest.approx(direct.select(label).total, rel=1e-3)
         assert staged.select(label).total == pytest.approx(day.total, rel=0.05)
     assert staged.count(hole) == 0
+
+
+def test_unlike_maps_keep_a_tree_each_through_any_order_of_combining(trips, seeded_build):
+    thirds = np.array_split(trips.sort_values("lon").index, 3)
+    options = {"bounds": BOUNDS, "epsilon": 1, "exclude": shapely.box(-74, 40.72, -73.98, 40.74)}
+    days = [
+        seeded_build(
+            trips.loc[rows].assign(time=f"{day} 12:00"), slices=day, **options | ROW | CLOCK
+        )
+        for day, rows in zip(DAYS, thirds, strict=False)
+    ]
+    combined = geodp.combine([geodp.combine([days[2], days[0]]), days[1]])
+    assert combined.content.profiles is None
+    for label, day in zip(DAYS, days, strict=False):
+        assert combined.select(label).count(boxes := [BOUNDS, (-74, 40.7, -73.9, 40.8)]) == (
+            pytest.approx(day.count(boxes), rel=0.01, abs=1)
+        )
 
 
 def test_counts_of_people_keep_their_scale(built):

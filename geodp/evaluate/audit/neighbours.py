@@ -19,16 +19,17 @@ BUDGETS: dict[str, dict[str, float]] = {"laplace": {"epsilon": 8}, "gaussian": {
 
 _PERSON = {"user": "person", "max_points": 3}
 _TIME = {"time": "time", "timezone": "Europe/Berlin"}
+_KINDS = {"slice_by": "kind", "slices": "a,b"}
 _TWO_DAYS = "day:2024-03-01..2024-03-02"
 SETTINGS: dict[str, dict[str, Any]] = {
     "row": {"unit": "row"},
-    "counted": {"unit": "row", "count_column": "people", "depth": 2},
+    "counted": {"unit": "row", "count_column": "people", "depth": 2} | _KINDS,
     "person": _PERSON,
     "chosen-limit": {"user": "person"},
     "person-day": _PERSON | _TIME | {"per": "day"},
     "replace-one": _PERSON | {"neighbours": "replace-one"},
-    "slices": _PERSON | {"slice_by": "kind", "slices": "a,b"},
-    "crossed": _PERSON | _TIME | {"slice_by": "kind", "slices": "a,b", "time_slices": _TWO_DAYS},
+    "slices": _PERSON | _KINDS,
+    "crossed": _PERSON | _TIME | _KINDS | {"time_slices": _TWO_DAYS},
     "found-bounds": {"unit": "row", "bounds": "private"},
     "excluded-site": {"unit": "row", "exclude": shapely.box(10.005, 50.0, 10.0075, 50.0025)},
 }
@@ -64,6 +65,8 @@ class NeighbourPair(NamedTuple):
 def mechanism_pairs(setting: Mapping[str, Any]) -> Iterator[NeighbourPair]:
     """Neighbours for the setting's unit, placed where they move a map most, and strangers."""
     crowd, by_person = _crowd(), "user" in setting
+    if "count_column" in setting:  # Large and unlike slices, which `auto` compares and parts.
+        crowd = [row._replace(people="10", kind="ab"[row.lon < 10.0075]) for row in crowd]
     replaced = [Row("9000", 10.009, 50.002)] * 9 if "neighbours" in setting else []
     visitors = {
         "a point on the south-west corner": [_VISITOR],

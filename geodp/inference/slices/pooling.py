@@ -53,7 +53,9 @@ class Pooling:
             np.concatenate([fit.codes for fit in self._fits]), return_inverse=True
         )
         sums, variances = (
-            np.bincount(at, np.concatenate([getattr(fit, name) for fit in self._fits]))
+            np.bincount(at, np.concatenate([getattr(fit, name) for fit in self._fits])).astype(
+                float
+            )
             for name in ("counts", "variances")
         )
         counts, variances, weak = _completed(_shape(codes), sums, variances, np.bincount(at))
@@ -86,7 +88,7 @@ class Pooling:
                 own = slice_table(measured)
                 _, rows, at = np.intersect1d(codes, fit.codes[own.nodes], return_indices=True)
                 entries = own.counts[at] * scale, own.precisions[at] / scale**2
-                counts[np.ix_(rows, columns)], precisions[np.ix_(rows, columns)] = entries
+                counts[rows[:, None], columns], precisions[rows[:, None], columns] = entries
             else:
                 _, rows, at = np.intersect1d(codes, fit.codes, return_indices=True)
                 last = is_leaf[rows]  # These stand for all that was counted below them.

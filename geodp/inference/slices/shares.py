@@ -3,12 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from geodp.domain.arrays import Bools, Floats, Ints
+from geodp.domain.arrays import Floats, Ints
+from geodp.inference.slices.corrections import correct
+from geodp.inference.slices.linear_fit import LinearFit
 from geodp.release.profiles import Profiles
 from geodp.release.tree import Shape, Tree
 
-_CLUMPING, _MARGIN, _DRIFT = 0.1, 1.5, 0.1
+_MARGIN, _DRIFT = 1.5, 0.1
+"""For intervals: the factor on the fit's variances, and the drift that it does not model."""
+_FAMILIES_PER_CELL, _MOST_ENTRIES = 1.5, 1 << 19
+"""How many unmeasured families get shares of their own, and how far those may fill the table."""
+_TRACE = 1e-3
+"""The count that stands for an empty leaf, which needs shares too."""
 
 
 class SliceTable(NamedTuple):
@@ -23,52 +31,43 @@ class SliceTable(NamedTuple):
 
 
 def profiles_of(pooled: Tree, table: SliceTable, scale: float = 1) -> Profiles:
-    nodes, shape = upper_part(pooled.shape, table.nodes)
+    """``scale`` is the factor by which the tree's and the table's counts were scaled up."""
+    nodes, fit = linear_fit(pooled, table, scale)
+    with threadpool_limits(1, "blas"):  # Threads slow small matrix products down.
+        correct(fit, pooled.rects[nodes])
+    shares = (fit.counts / fit.counts.sum(axis=1, keepdims=True)).astype(np.float32)
+    totals = fit.totals[:, 0]
+    clumping = np.maximum(fit.spreads.sum(axis=1) / totals - 1, 0) / np.sqrt(totals)
+    errors = fit.precisions.mean(axis=1) / _MARGIN, clumping * _MARGIN, _MARGIN, _DRIFT
+    return Profiles(nodes, shares, *errors, shares.shape[1]).scaled(scale)
+
+
+def linear_fit(pooled: Tree, table: SliceTable, scale: float = 1) -> tuple[Ints, LinearFit]:
+    """The nodes that get shares of their own, and a first estimate on them."""
     slices = table.counts.shape[1]
-    n = np.maximum(pooled.counts[nodes], 1e-3)[:, None]
-    y, precision = np.zeros((2, len(nodes), slices))
-    at = nodes.searchsorted(table.nodes)
-    y[at], precision[at] = table.counts, table.precisions
-    fraction = n / n[np.maximum(shape.parents, 0)]
-    x = n * np.full(slices, 1 / slices)
-    for _ in range(2):
-        mean = fraction * x[np.maximum(shape.parents, 0)] + 0.02 * n / slices
-        v = mean * (1 + _CLUMPING * np.sqrt(n))
-        known, h = precision.copy(), precision * y
-        for c, o, heads in reversed(shape.generations):
-            t = 1 + v[c] * known[c]
-            rest = np.add.reduceat(v[c] / t, o)
-            known[heads] += (
-                np.add.reduceat(v[c] * v[c] * known[c] / t, o) / np.add.reduceat(v[c], o) / rest
-            )
-            h[heads] += np.add.reduceat(v[c] * h[c] / t, o) / rest
-        root = np.maximum((h[0] + 1e-9 / slices / n[0]) / (known[0] + 1e-9 / n[0] ** 2), 1e-3)
-        x[0] = root * n[0] / root.sum()
-        for c, o, heads in shape.generations:
-            mu = fraction[c] * x[shape.parents[c]]
-            u = v[c] / (1 + v[c] * known[c])
-            m = mu + u * (h[c] - known[c] * mu)
-            for _ in range(2):
-                m += u * ((x[heads] - np.add.reduceat(m, o)) / np.add.reduceat(u, o)).repeat(4, 0)
-                m += u * (n[c] - m.sum(1, keepdims=True)) / u.sum(1, keepdims=True)
-                m = np.maximum(m, 0.02 * mu)
-            x[c] = m * n[c] / m.sum(1, keepdims=True)
-    return Profiles(
-        nodes,
-        (x / n).astype(np.float32),
-        known.mean(axis=1) / _MARGIN,
-        np.full(len(nodes), _CLUMPING * _MARGIN),
-        _MARGIN,
-        _DRIFT,
-        slices,
-    )
+    nodes, shape = _upper_part(pooled, table.nodes, _MOST_ENTRIES // slices)
+    totals = shape.summed(np.maximum(pooled.counts[nodes[shape.is_leaf]] / scale, _TRACE))
+    measured, precisions = np.zeros((2, len(nodes), slices))
+    rows = nodes.searchsorted(table.nodes)
+    measured[rows], precisions[rows] = table.counts / scale, table.precisions * scale**2
+    return nodes, LinearFit(shape, totals, measured, precisions)
 
 
-def upper_part(shape: Shape, nodes: Ints) -> tuple[Ints, Shape]:
-    """The smallest tree of whole families that holds some nodes: its nodes, and its shape."""
-    inner: Bools = np.zeros(len(shape.parents), bool)
-    while len(nodes := np.unique(shape.parents[nodes[nodes > 0]])):
-        inner[nodes] = True
-    kept = np.r_[True, inner[shape.parents[1:]]]
+def _upper_part(pooled: Tree, measured: Ints, room: int) -> tuple[Ints, Shape]:
+    """Whole families that hold the measured nodes, and the weightiest ones just below those."""
+    shape, at = pooled.shape, measured
+    divided = np.zeros(len(shape.parents), bool)
+    while len(at := np.unique(shape.parents[at[at > 0]])):
+        divided[at] = True
+    near = np.zeros(0, np.intp)
+    at = np.flatnonzero(np.r_[True, divided[shape.parents[1:]]] & ~divided)
+    for _ in range(3):
+        at = at[shape.child_count[at] == 4]
+        near, at = np.r_[near, at], (shape.first_child[at, None] + np.arange(4)).ravel()
+    # A region's edge is likelier to cut a wide cell. Parents come before their children.
+    weights = np.maximum(pooled.counts[near], 0) * (pooled.rects[near, 2] - pooled.rects[near, 0])
+    families = min(int(_FAMILIES_PER_CELL * len(measured)) + 8, room // 4 - divided.sum())
+    divided[near[np.argsort(-weights, kind="stable")[: max(families, 0)]]] = True
+    kept = np.r_[True, divided[shape.parents[1:]]]
     numbers = np.r_[np.cumsum(kept) - 1, -1].astype(np.int32)
     return np.flatnonzero(kept), Shape(numbers[shape.parents[kept]])

@@ -11,13 +11,14 @@ from geodp.inference.learned.quadtree_index import QuadtreeIndex
 from geodp.inference.learned.setting import STEPS, Setting, steps_of
 from geodp.mechanisms.auto.descent import Descent
 
-_SHARE = 0.5
-"""The part of a location's budget that goes on its counts by slice."""
-_DRIFT = 0.02
+_LEAST_SHARE, _MOST_SHARE, _HALFWAY = 0.3, 0.6, 1500
+"""The part of a location's budget that goes on its counts by slice. Small slices cannot be told
+apart, so it grows with their size in noise units, and is halfway at the size given."""
+_DRIFT = 0.015
 """The variance of a cell's count in one slice, beyond that of scatter, over that count squared."""
 _QUERY_LEVEL = 3.0
 """The level whose cells are about as large as the regions with the largest errors."""
-_WORTH_DIVIDING, _WORTH_COUNTING = 2.5, 0.05
+_WORTH_DIVIDING, _WORTH_COUNTING = 3.0, 0.05
 """Thresholds on that variance, as multiples of the noise's."""
 _SEARCH_COUNT, _MOST_SEARCH_STEPS = 6000, 8
 """A cell's quarters are counted with this many steps over its count in noise units, up to a cap."""
@@ -57,6 +58,9 @@ class SlicedDescent(Descent):
         self._settled = np.zeros(tree.capacity, bool)  # Whether the search has ended there.
         self._cells_left = _MOST_ENTRIES // slices - 1
         self._answers: list[Answers] = []
+        size = max(setting.total, 0) / slices
+        share = _LEAST_SHARE + (_MOST_SHARE - _LEAST_SHARE) * size / (size + _HALFWAY)
+        self._slice_steps = np.array(round(share * STEPS))
 
     def measured(self) -> tuple[Floats, Ints]:
         """The counts over all slices, without what ``by_slice`` adds to them."""
@@ -79,7 +83,7 @@ class SlicedDescent(Descent):
 
     def _search(self, nodes: Ints, level: int) -> Ints:
         """Return the nodes to divide. Count the others by slice, unless they are nearly empty."""
-        setting, steps = self.setting, np.array(round(_SHARE * STEPS))
+        setting, steps = self.setting, self._slice_steps
         count = self.shrunk[nodes] / self._slices
         signal = (count * setting.point + _DRIFT * count**2) / setting.variance(steps)
         often_cut = min(1, 2.0 ** ((setting.query_level or _QUERY_LEVEL) - level))

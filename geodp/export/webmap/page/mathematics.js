@@ -32,9 +32,12 @@ export function shared(tree, profiles, shares, chosen, terms) {
     const row = profiles.rows[node];
     const spread = (1 - terms.evenWeight) * share(node) * (1 - share(node)) + terms.evenWeight * even * (1 - even);
     const size = max(tree.counts[node], 0) + sqrt(tree.variances[node]);
-    const prior = spread * size * (terms.scatter + profiles.clumping[row] * sqrt(size) + terms.drift * spread * size);
+    const scatter = size * (terms.scatter + profiles.clumping[row] * sqrt(size));
+    const prior = spread * (scatter + terms.drift * spread * size ** 2);
     const precision = profiles.nodes[row] === node ? profiles.precisions[row] : 0;
-    return prior / (1 + (prior * precision) / (chosen * (1 - even)));
+    const single = scatter / terms.sliceCount;
+    const odds = single * precision;
+    return (prior + chosen * (1 - even) * single * odds) / (1 + odds) ** 2;
   }
   return {
     tree,
