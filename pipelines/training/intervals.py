@@ -38,7 +38,8 @@ def maps(folder, rng):
     per_row = [{"unit": "row", "epsilon": epsilon} for epsilon in (0.1, 1)]
     for entry in json.loads((folder / "catalog.json").read_text()):
         points = pd.read_parquet(folder / f"{entry['name']}.parquet", columns=["lon", "lat"])
-        yield points.sort_values("lon"), tuple(entry["bbox"]), per_row
+        inside = ((points >= entry["bbox"][:2]) & (points < entry["bbox"][2:])).all(axis=1)
+        yield points[inside].sort_values("lon"), tuple(entry["bbox"]), per_row
     sets = scenes.load(folder)
     kinds = (crowds.check_ins, crowds.commuters, crowds.fleet)
     for number, decimals in enumerate((9, 9, 9, 9, 9, 9, 3, 4, 4)):
@@ -71,7 +72,7 @@ def workloads(points, bounds, rng):
         size = scenes.between(rng, *sides, (400, 2)) * (high - low)
         anchor = np.r_[rng.choice(xy, 200), rng.uniform(low, high, (200, 2))]
         corner = anchor - size * rng.random(size.shape)
-        boxes[name] = np.c_[corner, corner + size]
+        boxes[name] = np.c_[np.maximum(corner, low), np.minimum(corner + size, high)]
     blocks = points.groupby([points.lon.round(3), points.lat.round(3)])
     busiest = blocks[["lon", "lat"]].median().loc[blocks.size().nlargest(100).index].to_numpy()
     boxes["busy"] = np.vstack([np.c_[busiest - half, busiest + half] for half in (105e-5, 505e-5)])
