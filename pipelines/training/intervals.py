@@ -7,7 +7,7 @@ FOLDER is as for train.py. Its sets are joined by synthetic maps, some with roun
 by synthetic people. Each figure is: mean coverage, worst case, and width over ±1.96 RMSE.
 
 --sweep tries other values of PEAK_DEVIATIONS and STRIP_WEIGHT. Neither depends on the networks'
-weights, but check after retraining that they leave no case covered under 0.85.
+weights, but check after retraining that higher values would not lift the worst cases much.
 """
 
 import argparse

@@ -92,7 +92,7 @@ def test_untidy_polygons_are_read_as_meant(random_tree, release_of, given, meant
         (shapely.box(175, 0, -175, 9), "either way round"),
         ("nowhere.gpkg", "no file"),
         (__file__, "No geometries"),
-        ({"type": "Blob"}, "Regions must be"),
+        ({"type": "Blob"}, "broken geometry"),
     ],
 )
 def test_bad_regions_are_refused(random_tree, release_of, regions, cause):
