@@ -154,7 +154,7 @@ class _Adder:
         }
         by_moment = [self._loss({at: looks[at] for at in builds}) for builds in moments]
         readings = (sum(sorted(parts)[-_READINGS:]) for parts in zip(*by_moment, strict=True))
-        ambiguous = Loss(*map(min, readings, self._loss(looks)))
+        ambiguous = Loss._make(map(min, readings, self._loss(looks)))
         seen = [{at: entries[at].share for at in builds} for builds in moments]
         return seen, [self._loss(undated), ambiguous]
 
@@ -186,7 +186,7 @@ def _cost(
 
 
 def _sum(losses: Iterable[Loss]) -> Loss:
-    return Loss(*map(sum, zip(*losses, strict=True)))
+    return Loss._make(map(sum, zip(*losses, strict=True)))
 
 
 def _most(losses: Iterable[Loss]) -> Loss:

@@ -125,7 +125,9 @@ def capped_rows(
     The tail is shrunk, and the noise hides some people beyond the ``counted`` marks. So the
     variance also grows with the distance from the plain sum, taken two marks further.
     """
-    rows = each * np.where(~counted & (noisy > _SUSPECT * np.sqrt(variances)), noisy, people)
+    rows = each.astype(float) * np.where(
+        ~counted & (noisy > _SUSPECT * np.sqrt(variances)), noisy, people
+    )
     near = slice(counted.sum() + 2)
     gap = max(noisy[near] @ each[near] - rows[near].sum(), 0)
     hidden = variances.min() * float(each[-1]) ** 2 / 4

@@ -30,7 +30,8 @@ class Outline:
     @classmethod
     def of(cls, rough: Tree, lattice: Lattice, largest: float, max_cells: int) -> "Outline":
         """Quarter cells while they hold more than the share ``largest`` of a rough map."""
-        partition, cells, wide = Partition(lattice.whole), np.array([0]), {}
+        partition, cells = Partition(lattice.whole), np.array([0])
+        wide: dict[tuple[int, ...], float] = {}
         answerer = Answerer(lattice, (rough,))
         for _ in range(lattice.depth):
             rects = partition.rects[cells]

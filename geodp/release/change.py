@@ -103,7 +103,7 @@ def _figures(content: Content, ask: Ask, level: float) -> dict[str, Any]:
     wider = ask(content, min((1 + level) / 2, 0.999999))
     narrow = figures["high"] - figures["low"] < 2.5
     low, high = (np.where(narrow, wider[end], figures[end]) for end in ("low", "high"))
-    rounding = 0.15 * (high - low > 0.5)  # Makes √2 m into √2 (m + ½) - ½.
+    rounding = 0.15 * (np.subtract(high, low) > 0.5)  # Makes √2 m into √2 (m + ½) - ½.
     return figures | {"low": low - rounding, "high": high + rounding}
 
 

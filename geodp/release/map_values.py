@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from geodp.domain.arrays import Floats, Ints
+from geodp.domain.arrays import Floats, Ints, Rects
 from geodp.domain.manifest import Manifest
 from geodp.geometry.regions import folded
 from geodp.release.intervals import quantile
@@ -27,7 +27,7 @@ PART_VARIANCE, ROW_VARIANCE = 0.06, 0.6
 class _Cells(NamedTuple):
     """The cells of all tables, each summed over its slices."""
 
-    rects: Ints
+    rects: Rects
     rows: Floats
     high: Floats
     noisy_low: Floats
@@ -41,10 +41,16 @@ class _Cells(NamedTuple):
             table.estimates.positions,
             table.measured,
         )
+        assert positions is not None
         variance = np.full(len(table.rects), len(counts) * measured.variance)
         noisy_low, noisy_high = measured.parts.sum(axis=1) * measured.step
         return cls(
-            table.rects, counts.sum(0), (counts * positions).sum(0), noisy_low, noisy_high, variance
+            table.rects.astype(np.int32),
+            counts.sum(0),
+            (counts * positions).sum(0),
+            noisy_low,
+            noisy_high,
+            variance,
         )
 
 
@@ -83,7 +89,7 @@ class ValueAnswerer:
     def _positions(self, regions: Any, level: float) -> Floats:
         """Where each region's mean and the ends of its interval lie in the range, from 0 to 1."""
         size, region, cell, part = self._parts(regions)
-        cells = _Cells(*(values[cell] for values in self._cells))
+        cells = _Cells._make(values[cell] for values in self._cells)
 
         def added(values: Floats) -> Floats:
             return np.bincount(region, values, size).astype(float)

@@ -39,7 +39,8 @@ def read_entries(
 
 def value_arrays(tables: Sequence[ValueCells]) -> tuple[list[Any], Arrays]:
     """The header's entry for a map's values, and their arrays."""
-    described, arrays = [], {}
+    described = []
+    arrays: dict[str, np.ndarray] = {}
     for number, table in enumerate(tables):
         noise, entries = entry_arrays(f"values/{number}", table.estimates, table.measured)
         described.append({"shape": table.estimates.counts.shape, "noise": noise})

@@ -37,7 +37,7 @@ class Shape:
             self.generations.append((slice(starts[first], stop), offsets, heads[first:last]))
             first = last
 
-    def summed(self, leaf_values: Floats) -> Floats:
+    def summed(self, leaf_values: Floats | Bools) -> Floats:
         """Values for all nodes, each inner node holding the sum of its leaves."""
         values = np.empty(len(self.parents))
         values[self.is_leaf] = leaf_values

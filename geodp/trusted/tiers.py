@@ -72,7 +72,7 @@ def divide_weights(rows: Floats, norms: Floats, bound: ContributionBound) -> Div
     return Division(tier, (part * scale).astype(np.int64), (rest * scale).astype(np.int64))
 
 
-def _between(rows: Ints | Floats, limits: Ints | Floats) -> tuple[Ints, Floats, Floats]:
+def _between(rows: np.ndarray, limits: np.ndarray) -> tuple[Ints, np.ndarray, np.ndarray]:
     """The last limit under each number of rows, or else the first: its place, itself, the next."""
     tier = np.maximum(np.searchsorted(limits, rows) - 1, 0)
     return tier, limits[tier], limits[np.minimum(tier + 1, len(limits) - 1)]

@@ -123,7 +123,8 @@ class _Matcher:
         if term in self._manifest.slices:
             own = np.array([label == term for label in self._manifest.slices])
             return [(factor.kind, own) for factor in self._factors]
-        words, found = term.split(" "), []
+        words = term.split(" ")
+        found: list[tuple[str, Bools]] = []
         while words:  # A category may have spaces in it, so take the longest that matches.
             tries = ((n, self._match(" ".join(words[:n]))) for n in range(len(words[:12]), 0, -1))
             count, match = next(((n, match) for n, match in tries if match), (0, None))

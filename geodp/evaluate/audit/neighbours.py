@@ -66,7 +66,7 @@ def mechanism_pairs(setting: Mapping[str, Any]) -> Iterator[NeighbourPair]:
     """Neighbours for the setting's unit, placed where they move a map most, and strangers."""
     crowd, by_person = _crowd(), "user" in setting
     if "count_column" in setting:  # Large and unlike slices, which `auto` compares and parts.
-        crowd = [row._replace(people="10", kind="ab"[row.lon < 10.0075]) for row in crowd]
+        crowd = [row._replace(people="10", kind="ab"[(row.lon or 0) < 10.0075]) for row in crowd]
     replaced = [Row("9000", 10.009, 50.002)] * 9 if "neighbours" in setting else []
     visitors = {
         "a point on the south-west corner": [_VISITOR],

@@ -29,7 +29,7 @@ _LEAST = 1e-6
 def expected_counts(noisy: Floats, variance: float, layout: Layout) -> Floats:
     """Positive expectations, by slice and place, for counts with noise of that variance."""
     base = np.full(noisy.shape, max(noisy.mean(), (variance / noisy.size) ** 0.5, _LEAST))
-    effects = [np.ones(1) for _ in layout.main_effects]
+    effects: list[Floats] = [np.ones(1) for _ in layout.main_effects]
     for _ in range(_ROUNDS):
         for number, total in enumerate(layout.main_effects):
             without = base / effects[number]
@@ -47,7 +47,9 @@ def expected_counts(noisy: Floats, variance: float, layout: Layout) -> Floats:
         sums = relatives(evidence), relatives(weight)
         return [np.log(_ratio(*sums, firmness)) for firmness in _FIRMNESS]
 
-    kinds = [partial(corrections, relatives) for relatives in layout.relatives]
+    kinds: list[Callable[[], list[Floats]]] = [
+        partial(corrections, relatives) for relatives in layout.relatives
+    ]
     return np.maximum(_corrected(expected, noisy, variance, kinds) if kinds else expected, _LEAST)
 
 

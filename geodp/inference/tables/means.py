@@ -24,7 +24,9 @@ def mean_positions(parts: Floats, variance: float, counts: Floats, layout: Layou
     spread = _spread(departure, noise, expected, counts)
     precision = 1 / (noise + spread)
     own = precision * departure, precision
-    groups = [[total(each) - each for each in own] for total in layout.main_effects]
+    groups: list[list[Floats]] = [
+        [total(each) - each for each in own] for total in layout.main_effects
+    ]
     groups += [[relatives(each) for each in own] for relatives in layout.relatives]
     hints = [sums / (weights + f / spread.min()) for sums, weights in groups for f in _FIRMNESS]
     if hints:

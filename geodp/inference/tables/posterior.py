@@ -53,7 +53,7 @@ def posterior(noisy: Floats, expected: Floats, measured: NoisyTable) -> Posterio
     evidence = prior @ likelihood + 1e-300
     mean, square = ((prior * counts**power) @ likelihood / evidence for power in (1, 2))
     tables = mean, np.maximum(square - mean**2, 0)
-    plain = noisy, measured.variance * len(measured.parts)
+    plain: tuple[Floats, Floats] = noisy, np.array(measured.variance * len(measured.parts))
     return Posterior(
         *(
             np.where(small, ndimage.map_coordinates(table, positions, order=1, mode="nearest"), own)

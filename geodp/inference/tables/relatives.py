@@ -89,4 +89,4 @@ def _distance_bands(centres: Floats) -> Ints:
 
 
 def _by_group(groups: Ints, values: Floats) -> Floats:
-    return np.bincount(groups.ravel(), values.sum(axis=0).ravel())[groups]
+    return np.bincount(groups.ravel(), values.sum(axis=0).ravel()).astype(float)[groups]

@@ -64,11 +64,12 @@ class Auto(Mechanism):
             descent.run()
         nodes = Nodes(queryable.rects, queryable.parents)
         options: dict[str, Option] = {"max_cells": tree.max_leaves}
-        pooled = QuadtreeCounts(nodes, *descent.measured(), *facts)
+        counts, steps = descent.measured()
+        pooled = QuadtreeCounts(nodes, counts, steps, *facts)
         if isinstance(descent, SlicedDescent):
-            return Measurements(
-                SlicedCounts(pooled, *descent.by_slice()), "learned_slices", options
-            )
+            cells, by_slices, variances = descent.by_slice()
+            sliced = SlicedCounts(pooled, cells, by_slices, variances)
+            return Measurements(sliced, "learned_slices", options)
         return Measurements(pooled, "learned", options)
 
 
