@@ -186,7 +186,7 @@ def _cost(
 
 
 def _sum(losses: Iterable[Loss]) -> Loss:
-    return Loss._make(map(sum, zip(*losses, strict=True)))
+    return Loss._make(map(sum, zip(Loss(), *losses, strict=True)))
 
 
 def _most(losses: Iterable[Loss]) -> Loss:
