@@ -19,6 +19,8 @@ from geodp.release.density_map import DensityMap
 from geodp.release.tree import Tree
 
 _ESTIMATED_AFRESH = ("learned", "learned_slices", "least_squares")
+_MARGIN = 2.0
+"""On a sum's variances. Its cells are coarser, for their noise, than the networks expect."""
 
 
 def combined_map(manifest: Manifest, maps: Sequence[DensityMap]) -> DensityMap:
@@ -64,7 +66,9 @@ def _pooled(
         return estimate(Measurements(counts, "learned", {"max_cells": room}), manifest.lattice)
 
     pooling = Pooling(list(_pieces(manifest, measured, labels)), manifest.lattice, room)
-    tree = _masked(maps[0], learned(pooling.counts))
+    tree = learned(pooling.counts)
+    variances, within = _MARGIN * tree.variances, _MARGIN * tree.within_cell_variances
+    tree = _masked(maps[0], replace(tree, variances=variances, within_cell_variances=within))
     profiles = profiles_of(tree, pooling.table(), max(part.scale for part in manifest.parts))
     if len(measured) == len(labels) and are_unlike(tree, profiles):
         trees = [learned(each.answers) for each in measured]

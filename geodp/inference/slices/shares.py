@@ -11,7 +11,7 @@ from geodp.inference.slices.linear_fit import LinearFit
 from geodp.release.profiles import Profiles
 from geodp.release.tree import Shape, Tree
 
-_MARGIN, _DRIFT = 1.5, 0.1
+_MARGIN, _DRIFT = 1.5, 0.2
 """For intervals: the factor on the fit's variances, and the drift that it does not model."""
 _FAMILIES_PER_CELL, _MOST_ENTRIES = 1.5, 1 << 19
 """How many unmeasured families get shares of their own, and how far those may fill the table."""
