@@ -55,10 +55,12 @@ def open_source(points: Any, reading: Reading, columns: Columns) -> Source:
             )
             check_time_of_day(table, layout)
             cut = table.pieces(Selection(layout.positions))
-        pieces.setdefault(layout.crs, []).extend(
-            replace(piece, read=partial(_rows, table.name, layout, piece.read)) for piece in cut
-        )
+        if not table.is_empty:  # An empty file has no say in the CRS.
+            pieces.setdefault(layout.crs, []).extend(
+                replace(piece, read=partial(_rows, table.name, layout, piece.read)) for piece in cut
+            )
     check_same_coordinates(tables, layouts, named)
+    pieces = pieces or {layout.crs: [] for layout in layouts}
     parts = [part for crs, same_crs in pieces.items() for part in _parts(same_crs, crs)]
     paths = tuple(dict.fromkeys(path for file in files for path in file.places))
     crs = release_crs(reading, pieces)

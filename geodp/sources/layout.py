@@ -66,6 +66,7 @@ class Layout:
     accented: bool = False
     hourly: bool = False
 
+    @np.errstate(all="ignore")  # A warning would tell of one row's value.
     def points(self, batch: Batch) -> Points:
         values = batch.values
         if "zone" in values:
@@ -80,6 +81,7 @@ class Layout:
         # A fraction is in degrees already, whatever its column is called.
         return found if divisor == 1 else np.where(found == np.floor(found), found / divisor, found)
 
+    @np.errstate(all="ignore")
     def rows(self, batch: Batch, found: Points) -> Rows:
         values, reading = batch.values, self.reading
         time = possible_times = people = value = None

@@ -68,6 +68,16 @@ def test_an_ambiguous_date_counts_only_where_one_reading_is_declared():
         assert census.fates(undated=True).tolist() == [0, 0, 0, 0, 1]
 
 
+@pytest.mark.parametrize(("time", "clock"), [("", {}), (" 00:00", {"clock": "c"})], ids=str)
+def test_a_row_with_no_certain_hour_is_seen_only_on_its_own_day(time, clock, seeded_build):
+    """The ledger holds it against that day, where a build of whole days counts it in full."""
+    options = DAY | {"slices": "2024-03-01,hour", "bounds": BOUNDS, "unit": "row"} | clock
+    other_day = crowd(50, f"2024-03-02{time}").assign(c=830)
+    assert not any(seeded_build(other_day, epsilon=1e6, **options).manifest.fates.values())
+    with pytest.raises(geodp.MisreadError, match="50 rows hold a value that can be read in"):
+        seeded_build(other_day.assign(t=f"2024-03-01{time}"), epsilon=1e6, **options)
+
+
 def test_crossed_slices_hold_what_pandas_counts(rng, seeded_build):
     times = pd.Timestamp("2024-03-08", tz="UTC") + pd.to_timedelta(rng.integers(0, 120, 900), "h")
     rows = crowd(900, times).assign(kind=rng.choice(["a", "b", "c"], 900))

@@ -107,6 +107,18 @@ def test_the_private_input_is_no_prior(rng, tmp_path):
             geodp.privatize(private, **BASE, prior=prior)
 
 
+def test_the_private_input_is_no_layer_of_zones(rng, tmp_path, monkeypatch):
+    """A release holds its zones' layer, with every column."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    homes = gpd.GeoDataFrame({"name": range(9)}, geometry=shapely.points(towns(rng, 9)), crs=4326)
+    homes.to_file(path := tmp_path / "homes.gpkg")
+    spellings = [path, str(path), "~/homes.gpkg", path.as_uri(), shutil.copy(path, tmp_path / "a")]
+    pairs = [*((path, zones) for zones in spellings), (homes[["geometry"]], homes)]
+    for private, zones in pairs:
+        with pytest.raises(GeodpError, match="private input itself"):
+            geodp.privatize(private, epsilon=1, unit="row", zones=zones, zone_id="name", within=9)
+
+
 def as_raster(path, points, crs):
     x, y = gpd.GeoSeries.from_xy(*points.T, crs=4326).to_crs(crs).get_coordinates().to_numpy().T
     counts, ys, xs = np.histogram2d(y, x, 500)

@@ -77,6 +77,8 @@ def test_with_no_header_columns_are_numbered_from_one(separator, line_end, read,
         # Cut at semicolons, each of these would make another person of 7.
         ("7,a;b;c;d", (None, None, None)),
         ("7,a;b;3;4;,1.5,2.5", (None, None, None)),
+        ("7,10:00,,,Mozilla/5.0 (X11; U; Linux x86_64; rv:109.0)", (None, None, None)),
+        ('"7",10:00,,,a;b;3;4', (None, None, None)),
     ],
 )
 def test_with_no_header_each_row_shows_its_own_separator(line, row, read, saved):
@@ -141,6 +143,7 @@ SHIFTED = {
 def test_a_ragged_row_gives_no_id_or_other_value(way, role, has_header, read, saved, capfd):
     header = "lon,lat,vehicle,person,time\n" * has_header
     options = {role: "person"} if has_header else {"x": 1, "y": 2, role: 4, "fields": 5}
+    options["separator"] = ","
     clean = "3,4,bus,20240131,13:00\n"
     rows = read(saved(f"{header}{SHIFTED[way]}\n{clean}".encode("cp1252")), **options)
     assert rows == [
@@ -176,8 +179,9 @@ def test_a_row_with_extra_values_has_none(row, read, saved):
 
 
 def test_with_no_header_an_id_that_could_shift_needs_the_number_of_values(read, saved):
-    with pytest.raises(GeodpError, match="--fields"):
-        read(saved(BODY), x=3, y=4, user=2)
+    for options in ({}, {"fields": 4}, {"separator": ","}):
+        with pytest.raises(GeodpError, match=r"--fields.*--separator"):
+            read(saved(BODY), x=3, y=4, user=2, **options)
     with pytest.raises(GeodpError, match="no column 4"):
         read(saved(BODY), x=3, y=4, fields=3)
 
@@ -287,3 +291,11 @@ def test_a_certain_header_is_listed(read, saved):
 def test_column_numbers_are_checked(options, read, saved):
     with pytest.raises(GeodpError, match="count from 1"):
         read(saved(BODY), **options)
+
+
+def test_an_empty_file_does_not_change_the_crs_of_the_others(tmp_path):
+    (tmp_path / "a.geojson").write_text(
+        '{"type": "FeatureCollection", "features": [], "crs": {"properties": {"code": 27700}}}'
+    )
+    (tmp_path / "b.csv").touch()
+    assert open_source(str(tmp_path / "*"), Reading(), Columns()).crs == "EPSG:27700"

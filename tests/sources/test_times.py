@@ -164,6 +164,14 @@ def test_a_date_column_is_joined_to_a_clock_column(date, clock, pattern):
     assert found.time.tolist() == [dt.datetime(2024, 1, 31, 8, 30), None]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("clock", [1e308, "1e308"])
+def test_no_value_brings_a_warning(clock):
+    rows = {"lon": [1], "lat": [2], "day": ["2024-01-31"], "at": [clock]}
+    (part,) = open_source(rows, Reading(time="day", clock="at"), Columns()).parts
+    assert np.isnat(next(part.read()).time).all()
+
+
 def test_a_short_number_is_no_clock_without_a_format():
     found = times(pa.array(["2024-01-31"] * 2), Reading(), pa.array([830, 0]))
     assert (found.time.tolist(), found.hour_unknown.tolist()) == (

@@ -244,7 +244,7 @@ FORMATS: dict[str, Format] = {
         partial(_two_files, partial(_csv, header=False), ".csv"),
         _RAGGED,
         _NUMBERS,
-        {"x": _NUMBERS["lon"], "y": _NUMBERS["lat"], "fields": len(_COLUMNS)},
+        {"x": _NUMBERS["lon"], "y": _NUMBERS["lat"], "fields": len(_COLUMNS), "separator": ","},
     ),
     "csv-per-person": Format(partial(_file_each, _csv, ".csv"), _RAGGED),
     "xlsx": Format(partial(_two_files, _xlsx, ".xlsx"), _RAGGED),

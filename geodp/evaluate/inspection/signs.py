@@ -99,7 +99,8 @@ def signs_in_times(batch: Batch, rows: Rows, reading: Reading) -> dict[str, int]
     assert rows.time is not None
     clock, possible = batch.values.get("clock"), rows.possible_times
     no_hour = times(batch.values["time"], reading, clock, hourly=True).hour_unknown
-    ambiguous = np.zeros(len(no_hour), bool) if possible is None else ~np.isnat(possible).all(1)
+    readings = rows.time[:, None] if possible is None else possible
+    ambiguous = np.fmin.reduce(readings, axis=1) < np.fmax.reduce(readings, axis=1)
     signs = {
         "ambiguous times": ambiguous,
         "bare dates" if clock is None else "ambiguous clocks": no_hour,

@@ -116,8 +116,9 @@ class Body:
             raise self._malformed()
         faults = np.where(stray, Fault.STRAY_QUOTE, Fault.NO_SEPARATOR).astype(np.uint8)
         kept, groups, order = np.ones(len(block), bool), [], []
+        lines, has_ids = block.rows(everything), "user" in positions
         for separator, rows in group_rows(
-            block.rows(everything), self.dialect.separator, coordinates or [0], is_strict
+            lines, self.dialect.separator, coordinates or [0], is_strict, has_ids
         ):
             columns = [pa.nulls(len(rows), pa.large_binary()) for _ in positions]
             if separator is not None:

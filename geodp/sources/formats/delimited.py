@@ -49,10 +49,11 @@ def open_delimited(file: File, reading: Reading, named: Mapping[str, str]) -> Ta
 
 def _headerless(separators: str, reading: Reading, named: Mapping[str, str], least: int) -> Dialect:
     # No missing or extra value can move the first column.
-    if reading.fields is None and int(named.get("user", 1)) > 1:
+    if None in (reading.fields, reading.separator) and int(named.get("user", 1)) > 1:
         raise GeodpError(
-            "With no header, --user needs --fields, the number of values in a row, so that no id "
-            "is taken from a row whose values have shifted. `geodp inspect` suggests the options."
+            "With no header, --user needs --fields, the number of values in a row, and "
+            "--separator, so that no id is taken from a row whose values have shifted. "
+            "`geodp inspect` suggests the options."
         )
     if reading.fields is not None and reading.fields < least:
         raise GeodpError(f"There is no column {least} in rows of --fields {reading.fields}.")

@@ -34,7 +34,7 @@ class Times(NamedTuple):
         if no value is ambiguous.
     hour_unknown
         Which values are ambiguous because they leave the time of day open, where it is needed.
-        They have no ``possible`` readings.
+        Their ``possible`` reading is midnight, where slices of whole days would place a date.
     """
 
     time: NDArray[np.datetime64]
@@ -60,17 +60,16 @@ def times(
     if clock is not None:
         midnights = _midnights((seconds, kinds), reading)
         (seconds, kinds), hour_unknown = read_clocks(clock, reading)
-        seconds = midnights + seconds
+        seconds = midnights + np.where(hour_unknown[:, None], 0, seconds)
     elif reading.bare_dates == "midnight":
         kinds = np.where(kinds == DATE, WALL, kinds)
     elif hourly:
         hour_unknown = ((kinds == DATE) & ~np.isnan(seconds)).any(axis=1)
     readings = _wall_clock((seconds, kinds), reading)
-    readings[hour_unknown] = _NO_TIME
-    if readings.shape[1] == 1:
+    if readings.shape[1] == 1 and not hour_unknown.any():
         return Times(readings[:, 0], None, hour_unknown)
     earliest = np.fmin.reduce(readings, axis=1)
-    ambiguous = earliest < np.fmax.reduce(readings, axis=1)
+    ambiguous = hour_unknown | (earliest < np.fmax.reduce(readings, axis=1))
     earliest[ambiguous] = readings[~ambiguous] = _NO_TIME
     return Times(earliest, readings if ambiguous.any() else None, hour_unknown)
 
