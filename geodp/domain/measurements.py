@@ -90,7 +90,7 @@ class SlicedCounts:
 
     pooled: QuadtreeCounts
     cells: Ints = field(metadata={"differenced": True})
-    counts: np.ndarray
+    counts: Floats
     variances: Floats
 
     @property
