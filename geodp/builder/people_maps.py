@@ -27,12 +27,15 @@ from geodp.trusted.tiers import NoisySums, UpperTier
 
 # Fitted on synthetic crowds and public reviews. A crowd's size is its people times ε.
 _MOST_ABOVE, _LARGE_CROWD = 0.45, 2e5
-_ROOM = 6
-_WIDEST_STEP = 7
-"""From the first limit to the second."""
+_WIDEST_STEP, _ROOM = 7, 6
+"""The second limit over the first, and its least multiple of a person's mean rows. Whoever is near
+that limit adds little to the first tier."""
 _FEWEST_TO_PLACE = 35
 """A tier's rows, in scales of its noise, from which it is counted in cells."""
-_CELL, _OUTLINE_CELL, _OUTLINE_PEOPLE = 1.4, 0.012, 70
+_CELL, _OUTLINE_CELL = 1.4, 0.012
+"""Factors in the share of all rows that one cell of a tier, or of the outline, may hold."""
+_OUTLINE_PEOPLE = 70
+"""The people of a small crowd, in deviations of the noise on the outline's map."""
 _LEAST_UNRESOLVED = 0.3
 """However well cells are counted, regions cut through them."""
 _PROBE, _BY_SLICE = WHOLE * 6 // 100, WHOLE * 3 // 10
@@ -56,9 +59,8 @@ def measure_in_tiers(
     clumping = min(CLUMPING, (bound.limit / first_limit) ** 2)
     whole = _AllTiers(measured, hints.lattice, clumping)
     dropped = count_upper_tiers(curator.upper_tiers(), whole.kept, first_limit, whole.add)
-    return whole.measurements(), ChosenLimit(
-        bound, min(whole.kept, rows.rows(first_limit)), dropped
-    )
+    kept = min(whole.kept, rows.rows(first_limit))
+    return whole.measurements(), ChosenLimit(bound, kept, dropped)
 
 
 def _crowd(curator: Curator, rows: ContributionHistogram) -> float:

@@ -2,15 +2,31 @@ from dataclasses import replace
 
 import pytest
 
-from geodp.evaluate.audit import BOUNDINGS, CHOICES, bounding_audit
+from geodp.evaluate.audit import bounding_audit
 from geodp.trusted import contribution_bounding, tiers
 
 
-@pytest.mark.parametrize("budget", CHOICES)
-@pytest.mark.parametrize("kind", BOUNDINGS)
-def test_no_tier_tells_neighbours_apart(kind, budget):
+@pytest.mark.parametrize(
+    ("kind", "budget"),
+    [
+        ("map", "laplace chosen"),
+        ("map", "gaussian chosen"),
+        ("map in slices", "laplace"),
+        ("map in slices", "gaussian"),
+        ("table", "laplace"),
+        ("table", "gaussian chosen"),
+    ],
+)
+def test_no_tier_tells_neighbours_apart(kind, budget, monkeypatch):
+    upper_tier, noises = tiers.UpperTier.__init__, set()
+
+    def noting(tier, table, calibration, noise):
+        noises.add("gaussian" if calibration.gaussian else "laplace")
+        upper_tier(tier, table, calibration, noise)
+
+    monkeypatch.setattr(tiers.UpperTier, "__init__", noting)
     result = bounding_audit(kind, budget)
-    assert result.faults == ()
+    assert (result.faults, noises) == ((), {budget.split()[0]})
     assert result.loss > 0.6  # A loss far under the promise would leave room for a fault to hide.
 
 
