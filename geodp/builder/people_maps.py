@@ -30,15 +30,16 @@ _MOST_ABOVE, _LARGE_CROWD = 0.45, 2e5
 _WIDEST_STEP, _ROOM = 7, 6
 """The second limit over the first, and its least multiple of a person's mean rows. Whoever is near
 that limit adds little to the first tier."""
-_FEWEST_TO_PLACE = 35
-"""A tier's rows, in scales of its noise, from which it is counted in cells."""
-_CELL, _OUTLINE_CELL = 1.4, 0.012
+_FEWEST_TO_PLACE = {False: 35, True: 150}
+"""A tier's rows, in scales of its noise, from which it is counted in cells; by whether the noise is
+Gaussian. People who roam are much alike, so for them an exact total matters more."""
+_CELL, _OUTLINE_CELL = 1.4, 0.018
 """Factors in the share of all rows that one cell of a tier, or of the outline, may hold."""
 _OUTLINE_PEOPLE = 70
 """The people of a small crowd, in deviations of the noise on the outline's map."""
 _LEAST_UNRESOLVED = 0.3
 """However well cells are counted, regions cut through them."""
-_PROBE, _BY_SLICE = WHOLE * 6 // 100, WHOLE * 3 // 10
+_PROBE, _BY_SLICE = {False: WHOLE * 6 // 100, True: WHOLE // 4}, WHOLE * 3 // 10
 
 
 def measure_in_tiers(
@@ -141,7 +142,8 @@ class _AllTiers:
         answers = measured.answers
         assert isinstance(answers, QuadtreeCounts | SlicedCounts)
         self._measured, self._answers, self._clumping = measured, answers, clumping
-        nodes = (answers.pooled if isinstance(answers, SlicedCounts) else answers).nodes
+        pooled = answers.pooled if isinstance(answers, SlicedCounts) else answers
+        nodes, self._gaussian = pooled.nodes, pooled.gaussian
         self._rects, self._shape = rects, shape = nodes.rects, Shape(nodes.parents)
         unsmoothed = replace(measured, options={"max_cells": int(shape.is_leaf.sum())})
         tree = estimate(unsmoothed, lattice)
@@ -153,8 +155,8 @@ class _AllTiers:
 
     def add(self, tier: UpperTier, likely: Likely) -> TierCount:
         """Count a tier roughly, and then in cells if it is full enough."""
-        probe = tier.total(_PROBE)
-        if (signal := likely(probe) / tier.scale) < _FEWEST_TO_PLACE:
+        probe = tier.total(_PROBE[self._gaussian])
+        if (signal := likely(probe) / tier.scale) < _FEWEST_TO_PLACE[self._gaussian]:
             return TierCount(_merged(probe, tier.total(tier.remaining)), self._clumping, 1)
         # More cells place a tier better, and add more noise to every large region.
         share = _CELL * signal**-0.45
