@@ -22,4 +22,4 @@ def pooled_counts(measured: SlicedCounts) -> QuadtreeCounts:
 
 def slice_table(measured: SlicedCounts) -> SliceTable:
     precisions = np.broadcast_to(1 / measured.variances[:, None], measured.counts.shape)
-    return SliceTable(measured.cells, measured.counts.astype(float), precisions)
+    return SliceTable(measured.cells, measured.counts, precisions)

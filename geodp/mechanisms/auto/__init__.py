@@ -68,7 +68,7 @@ class Auto(Mechanism):
         pooled = QuadtreeCounts(nodes, counts, steps, *facts)
         if isinstance(descent, SlicedDescent):
             cells, by_slices, variances = descent.by_slice()
-            sliced = SlicedCounts(pooled, cells, by_slices, variances)
+            sliced = SlicedCounts(pooled, cells, by_slices.astype(float), variances)
             return Measurements(sliced, "learned_slices", options)
         return Measurements(pooled, "learned", options)
 
