@@ -1,7 +1,9 @@
 """Square cells of a given size in metres."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -89,6 +91,13 @@ class SquareGrid(NamedTuple):
     @property
     def squares(self) -> Polygons:
         return shapely.box(*self.boxes.T)
+
+    def pieces(self, most: int) -> Iterator["SquareGrid"]:
+        """Grids of at most so many squares, which together hold these, in the same order."""
+        x, y = self.x_edges, self.y_edges
+        rows = max(most // (len(x) - 1), 1)
+        for j, i in product(range(0, len(y) - 1, rows), range(0, len(x) - 1, most)):
+            yield SquareGrid(self.crs, x[i : i + most + 1], y[j : j + rows + 1])
 
     def regions(self, lattice: Lattice) -> Polygons:
         """The squares in the lattice's CRS."""

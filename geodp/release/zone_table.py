@@ -1,7 +1,7 @@
 """The content of a release that is a table on zones."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -79,16 +79,31 @@ class ZoneTable:
         """One row for each entry: by zone, or origin and destination, and then by slice."""
         return self.tidy(self.entries(level))
 
+    def tables(self, rows: int) -> Iterator["pandas.DataFrame"]:
+        """:meth:`table` in parts of about so many rows."""
+        for part in self.runs(rows):
+            yield self._rows(self.summed((), at=(part,)), part.start)
+
+    def runs(self, entries: int) -> list[slice]:
+        """Runs of zones, or of origins, that each have about so many entries."""
+        step = max(entries * len(self.zones) // self.size, 1)
+        return [slice(start, start + step) for start in range(0, len(self.zones), step)]
+
     def tidy(self, figures: Figures, zone: int | None = None) -> "pandas.DataFrame":
         """Rows for the figures of entries, or of their sums over slices; of one zone if given."""
+        if zone is not None:
+            axis = -2 if self.manifest.flows else -1
+            figures = {name: array.take([zone], axis) for name, array in figures.items()}
+        return self._rows(figures, zone or 0)
+
+    def _rows(self, figures: Figures, first_zone: int) -> "pandas.DataFrame":
         import pandas as pd
 
         sliced = figures["count"].ndim == self.estimates.counts.ndim
-        part = slice(None) if zone is None else slice(zone, zone + 1)
-        arrays = {k: np.moveaxis(v if sliced else v[None], 0, -1)[part] for k, v in figures.items()}
+        arrays = {k: np.moveaxis(v if sliced else v[None], 0, -1) for k, v in figures.items()}
         shape = arrays["count"].shape
         *places, slices = np.indices(shape, np.int32).reshape(len(shape), -1)
-        places[0] += zone or 0
+        places[0] += first_zone
         names = ("origin", "destination") if self.manifest.flows else ("zone",)
         keys = {name: self.zones.ids.array.take(at) for name, at in zip(names, places, strict=True)}
         if self.slices and sliced:
@@ -99,12 +114,14 @@ class ZoneTable:
         """The figures of each entry, by slice and place."""
         return self.summed((), level)
 
-    def summed(self, axes: tuple[int, ...], level: float = 0.95) -> Figures:
+    def summed(
+        self, axes: tuple[int, ...], level: float = 0.95, at: tuple[Any, ...] = ()
+    ) -> Figures:
         """The figures of sums along axes: 0 for slices, 1 for zones or origins, 2 for destinations.
 
-        They are NaN for a zone that is not covered.
+        They are NaN for a zone that is not covered. ``at`` indexes the places to take.
         """
-        counts, values, sums, covered = self._along(axes)
+        counts, values, sums, covered = self._along(axes, at)
         figures = self._figures(counts, values, sums, level)
         return {name: np.where(covered, figure, np.nan) for name, figure in figures.items()}
 
@@ -171,22 +188,28 @@ class ZoneTable:
         return (0, 2) if self.manifest.flows else (0,)
 
     @cached_property
+    def _covered(self) -> Any:
+        """By place: whether the zone is covered or, for a flow, both zones are."""
+        inside = self.zones.covered
+        return inside[:, None] & inside if self.manifest.flows else inside
+
+    @cached_property
     def _zone_sums(self) -> tuple[Floats, Floats | None, Sums, Any]:
         return self._along(self._other_axes)
 
-    def _along(self, axes: tuple[int, ...]) -> tuple[Floats, Floats | None, Sums, Any]:
+    def _along(
+        self, axes: tuple[int, ...], at: tuple[Any, ...] = ()
+    ) -> tuple[Floats, Floats | None, Sums, Any]:
         """Sums of the estimated counts, of the counts times positions, and of the noisy parts."""
         estimates, measured = self.estimates, self.measurements
-        inside = self.zones.covered
-        inside = inside[:, None] & inside if self.manifest.flows else inside
-        covered = np.broadcast_to(inside, estimates.counts.shape)
-        terms = covered.sum(axes)
-        self._refuse_adding_people(terms.max() > 1)
-        parts = np.array([(part * inside).sum(axes) * measured.step for part in measured.parts])
+        counts, inside = estimates.counts[:, *at], self._covered[*at, ...]
+        terms = np.broadcast_to(inside, counts.shape).sum(axes)
+        self._refuse_adding_people(terms.max(initial=0) > 1)
+        parts = np.array([(p[:, *at] * inside).sum(axes) * measured.step for p in measured.parts])
         values = None
         if estimates.positions is not None:
-            values = (estimates.counts * estimates.positions).sum(axes, dtype=float)
-        counts = estimates.counts.sum(axes, dtype=float)
+            values = (counts * estimates.positions[:, *at]).sum(axes, dtype=float)
+        counts = counts.sum(axes, dtype=float)
         return counts, values, Sums(parts, terms * measured.variance, measured.step == 1), terms > 0
 
     def _figures(self, counts: Floats, values: Floats | None, sums: Sums, level: float) -> Figures:

@@ -13,7 +13,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from geodp.domain.errors import GeodpError
-from geodp.export.layers.writing import plain_columns, plain_records, write_plain
+from geodp.export.layers.attributes import plain_columns, plain_records
+from geodp.export.layers.writing import write_plain
 from geodp.export.metadata import file_metadata
 from geodp.export.tables.choropleth import lonlat_shapes
 from geodp.export.tables.tidy import with_factors
@@ -95,7 +96,7 @@ def table_routes(selections: Selections, whole: ZoneTable) -> APIRouter:
 
     def file(query: TableQuery, ending: str) -> Response:
         (frame, table), buffer = views.rows(query), io.BytesIO()
-        write_plain(frame, buffer, ending, file_metadata(table.manifest))
+        write_plain([frame], buffer, ending, file_metadata(table.manifest))
         headers = {"Content-Disposition": f'attachment; filename="table{ending}"'}
         return Response(buffer.getvalue(), media_type=_MEDIA_TYPES[ending], headers=headers)
 

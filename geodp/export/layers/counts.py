@@ -1,21 +1,23 @@
 """A release as a layer: its own cells, a grid, hexagons or synthetic points."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas
 import shapely
 from geopandas import GeoDataFrame
 
-from geodp.domain.arrays import Floats
+from geodp.domain.arrays import Floats, Rects
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import LONLAT, is_geographic, transformer
 from geodp.domain.errors import GeodpError
 from geodp.export.drawing.scale import Scale
 from geodp.export.drawing.surface import Surface
-from geodp.export.layers.style import density_style
+from geodp.export.layers.style import Style, density_style
 from geodp.export.layers.synthetic import drawn_points
-from geodp.export.layers.writing import write_draft
+from geodp.export.layers.writing import BATCH_ROWS, write_draft
 from geodp.export.metadata import file_metadata
 from geodp.export.options import Options
 from geodp.geometry import grids
@@ -37,43 +39,61 @@ _SYNTHETIC = "Synthetic points drawn from noisy counts. None is the place of a r
 
 
 def write(release: DensityMap, path: Path, options: Options) -> None:
-    """Write the layer in the format that the ending names."""
-    surface, metadata, ending = (
-        Surface(release),
-        file_metadata(release.manifest),
-        path.suffix.lower(),
-    )
+    """Write the layer in the format that the ending names, a batch of rows at a time."""
+    surface, ending = Surface(release), path.suffix.lower()
+    metadata = file_metadata(release.manifest)
     if options.points:
-        frame = _points(release)
         metadata["description"] = _SYNTHETIC + metadata["description"]
-    elif options.h3 is not None:
-        frame = _hexagons(surface, options.h3)
-    elif options.grid is None:
-        frame = _cells(surface)
-    else:
-        frame = (_projected_grid if release.lattice.geographic else _grid)(surface, options.grid)
-    if ending != ".csv":
-        frame = frame.drop(columns=_PLACE, errors="ignore")
-    if ending.endswith("json") and frame.crs != LONLAT:
-        # Long edges bend on the way to longitude and latitude.
-        longest = np.ptp(frame.total_bounds[::2]) / 256
-        frame = frame.set_geometry(frame.segmentize(longest)) if longest > 0 else frame
-    scale = None
-    if ending == ".gpkg" and not options.points:
-        own_cells, weights = options.grid is None and options.h3 is None, frame["count"].clip(1e-9)
-        scale = surface.scale if own_cells else Scale.fit(frame["shade"].values, weights.values)
-    write_draft(frame, path, metadata, density_style(scale) if scale else None)
+    frames, width = _frames(surface, options)
+    drawn: list[Floats] = []
+
+    def finished(frame: GeoDataFrame) -> GeoDataFrame:
+        if ending == ".gpkg" and (options.grid or options.h3 is not None):
+            drawn.append(frame.loc[frame["shade"] > 0, ["shade", "count"]].to_numpy())
+        if ending.endswith("json") and frame.crs != LONLAT:
+            # Long edges bend on the way to longitude and latitude.
+            frame = frame.set_geometry(frame.segmentize(width / 256))
+        return frame if ending == ".csv" else frame.drop(columns=_PLACE, errors="ignore")
+
+    def style() -> Style | None:
+        if not drawn:
+            return None if options.points else density_style(surface.scale)
+        shades, counts = np.concatenate(drawn).T
+        drawn.clear()
+        return density_style(Scale.fit(shades, counts.clip(1e-9)))
+
+    write_draft(map(finished, frames), path, metadata, style)
 
 
-def _cells(surface: Surface) -> GeoDataFrame:
-    release, lattice, (rects, counts) = surface.release, surface.lattice, surface.release.cells
+def _frames(surface: Surface, options: Options) -> tuple[Iterator[GeoDataFrame], float]:
+    """The batches of rows, and the width of them all in their CRS."""
+    lattice = surface.lattice
+    if options.points:
+        return _points(surface.release), lattice.width
+    if options.h3 is not None:
+        return _hexagons(surface, options.h3), lattice.width
+    if options.grid is None:
+        return _cells(surface), lattice.width
+    grid = grids.square_grid(lattice, options.grid, MAX_GRID_CELLS)
+    squares = _projected_grid if lattice.geographic else _grid
+    return (squares(surface, piece) for piece in grid.pieces(BATCH_ROWS)), np.ptp(grid.x_edges)
+
+
+def _cells(surface: Surface) -> Iterator[GeoDataFrame]:
+    tree, shades = surface.release.tree, surface.shades.tree
+    for start in range(0, len(tree.leaves), BATCH_ROWS):
+        own, shaded = (each.leaves[start : start + BATCH_ROWS] for each in (tree, shades))
+        yield _some_cells(surface.release, tree.rects[own], tree.counts[own], shades.counts[shaded])
+
+
+def _some_cells(release: DensityMap, rects: Rects, counts: Floats, shades: Floats) -> GeoDataFrame:
+    lattice, rounding = release.lattice, release.rounding
     boxes = lattice.to_map(rects)
     # Each cell visits few nodes, so this is quicker than building estimate()'s index.
-    rounding = release.rounding
     sums = sum(box_sums(tree, rects.astype(float), rounding.cells) for tree in release.trees)
     _, variances, reaches = error_model(sums, rounding.off_line)
     low, high = interval(counts, variances, 0.95, release.manifest, reaches)
-    columns = _columns((counts, low, high), surface.shades.cells[1], rect_km2(lattice, rects))
+    columns = _columns((counts, low, high), shades, rect_km2(lattice, rects))
     if lattice.geographic:
         boxes[:, ::2] -= 360 * (boxes[:, :1] >= 180)
     shapes = shapely.box(*boxes.T)
@@ -83,20 +103,18 @@ def _cells(surface: Surface) -> GeoDataFrame:
     return GeoDataFrame(sides | columns, geometry=shapes, crs=lattice.crs)
 
 
-def _grid(surface: Surface, metres: float) -> GeoDataFrame:
-    """A grid in the release's own projected CRS."""
-    lattice = surface.lattice
-    boxes = grids.square_grid(lattice, metres, MAX_GRID_CELLS).boxes
+def _grid(surface: Surface, grid: grids.SquareGrid) -> GeoDataFrame:
+    """Squares in the release's own projected CRS."""
+    lattice, boxes = surface.lattice, grid.boxes
     areas = rect_km2(lattice, (boxes - np.tile(lattice.bounds[:2], 2)) * np.tile(lattice.scale, 2))
     columns = _columns(surface.release.judged(boxes), surface.shades.count(boxes), areas)
     place = _place(lattice.crs, (boxes[:, :2] + boxes[:, 2:]) / 2)
     return GeoDataFrame(place | columns, geometry=shapely.box(*boxes.T), crs=lattice.crs)
 
 
-def _projected_grid(surface: Surface, metres: float) -> GeoDataFrame:
-    """A grid in a projection chosen for a release in degrees."""
+def _projected_grid(surface: Surface, grid: grids.SquareGrid) -> GeoDataFrame:
+    """Squares in a projection chosen for a release in degrees."""
     lattice = surface.lattice
-    grid = grids.square_grid(lattice, metres, MAX_GRID_CELLS)
     boxes, squares, regions = grid.boxes, grid.squares, grid.regions(lattice)
     place = _place(lattice.crs, grid.in_lattice_crs(lattice, (boxes[:, :2] + boxes[:, 2:]) / 2))
     frame = GeoDataFrame(place, geometry=squares, crs=grid.crs)
@@ -104,15 +122,16 @@ def _projected_grid(surface: Surface, metres: float) -> GeoDataFrame:
     return _answered(surface, frame, regions, shapely.area(squares) / 1e6)
 
 
-def _hexagons(surface: Surface, resolution: int) -> GeoDataFrame:
+def _hexagons(surface: Surface, resolution: int) -> Iterator[GeoDataFrame]:
     from geodp.geometry import hexagons
 
-    cells, centres = hexagons.covering(lonlat_extent(surface.lattice), resolution, MAX_GRID_CELLS)
-    shapes = hexagons.outlines(cells, resolution)
-    columns = {"h3": [f"{cell:x}" for cell in cells.tolist()]} | _place(LONLAT, centres)
-    frame = GeoDataFrame(columns, geometry=shapes, crs=LONLAT)
-    flat = shapely.transform(shapes, transformer(LONLAT, _EQUAL_AREA).transform, interleaved=False)
-    return _answered(surface, frame, in_own_crs(surface.lattice, shapes), shapely.area(flat) / 1e6)
+    lattice, flatten = surface.lattice, transformer(LONLAT, _EQUAL_AREA).transform
+    for cells, centres in hexagons.covering(lonlat_extent(lattice), resolution, MAX_GRID_CELLS):
+        shapes = hexagons.outlines(cells, resolution)
+        columns = {"h3": [f"{cell:x}" for cell in cells.tolist()]} | _place(LONLAT, centres)
+        frame = GeoDataFrame(columns, geometry=shapes, crs=LONLAT)
+        km2 = shapely.area(shapely.transform(shapes, flatten, interleaved=False)) / 1e6
+        yield _answered(surface, frame, in_own_crs(lattice, shapes), km2)
 
 
 def _answered(
@@ -135,19 +154,21 @@ def _touching(shapes: Polygons, extent: Floats, geographic: bool) -> Any:
     return shapely.intersects(boxes[:, None], shapes).any(axis=0)
 
 
-def _points(release: DensityMap) -> GeoDataFrame:
+def _points(release: DensityMap) -> Iterator[GeoDataFrame]:
     total = sum(max(tree.total, 0) for tree in release.trees)
     if total > MAX_SYNTHETIC_POINTS:
         raise GeodpError(
             f"--points would draw {total:,.0f} points, and the limit is {MAX_SYNTHETIC_POINTS:,}. "
             "Select fewer --slices, or export cells, --grid or --h3."
         )
-    lattice, drawn = release.lattice, [drawn_points(tree) for tree in release.slice_trees()]
-    columns = _place(lattice.crs, np.concatenate(drawn) / lattice.scale + lattice.bounds[:2])
-    shapes = shapely.points(*columns.values())
-    if release.slices:
-        columns["slice"] = np.repeat(np.array(release.slices, object), [len(d) for d in drawn])
-    return GeoDataFrame(columns, geometry=shapes, crs=lattice.crs)
+    lattice = release.lattice
+    for position, tree in enumerate(release.slice_trees()):
+        for points in drawn_points(tree, BATCH_ROWS):
+            place = _place(lattice.crs, points / lattice.scale + lattice.bounds[:2])
+            frame = GeoDataFrame(place, geometry=shapely.points(*place.values()), crs=lattice.crs)
+            if release.slices:
+                frame["slice"] = pandas.array([release.slices[position]]).repeat(len(frame))
+            yield frame
 
 
 def _place(crs: str, points: Floats) -> dict[str, Any]:

@@ -1,12 +1,13 @@
-"""A table of geometries as a file, in any common vector format or as CSV."""
+"""A table of geometries as a file, in any common vector format or as CSV.
+
+Rows come as a series of frames with the same columns, and only one is held at a time.
+"""
 
 import json
 import os
-import shutil
 import tempfile
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,21 +16,21 @@ import pandas
 import pyarrow
 import pyarrow.csv
 import pyarrow.parquet
-import pyogrio
 import shapely
 from pyarrow import compute
-from pyogrio.errors import DataLayerError, DataSourceError
 
-from geodp.domain.crs import LONLAT
-from geodp.domain.errors import GeodpError
 from geodp.export.destination import safe_output
-from geodp.export.layers.style import Style, style_table
-from geodp.export.metadata import slice_lines, with_slices
-from geodp.export.options import LAYER, check_layer_format
+from geodp.export.layers.attributes import attributes, unused
+from geodp.export.layers.ogr import ogr_table, write_ogr
+from geodp.export.layers.spool import Spool
+from geodp.export.layers.style import Style
+from geodp.export.metadata import with_slices
+from geodp.export.options import check_layer_format
 
-_NO_DATE = "1970-01-01"
-"""Stands where a format demands the time of writing, so that equal exports are equal files."""
+BATCH_ROWS = 1 << 15
+"""About how many rows to make at a time."""
 
+_SIDES = ("xmin", "ymin", "xmax", "ymax")
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
@@ -52,95 +53,58 @@ def write_layer(
     """
     check_layer_format(path)
     with safe_output(path, overwrite) as draft:
-        write_draft(frame, draft, metadata or {}, style)
+        write_draft([frame], draft, metadata or {}, lambda: style)
 
 
 def write_draft(
-    frame: geopandas.GeoDataFrame,
+    frames: Iterable[geopandas.GeoDataFrame],
     path: Path,
     metadata: Mapping[str, str],
-    style: Style | None = None,
+    style: Callable[[], Style | None],
 ) -> None:
-    """Write a frame straight to a path. Only a GeoPackage holds a style."""
+    """Write one frame or more straight to a path.
+
+    Only a GeoPackage holds a style, which is asked for after the last frame.
+    """
     ending = path.suffix.lower()
     if ending in (".csv", ".shp"):
-        frame = with_slices(frame, metadata)
+        frames = (with_slices(frame, metadata) for frame in frames)
     if ending == ".csv":
-        _csv(frame, path)
-    elif ending.endswith("parquet"):
-        _geoparquet(frame, path, metadata)
-    else:
-        _ogr(frame, path, metadata, style)
+        write_plain(frames, path, ending, metadata)
+        return
+    with tempfile.TemporaryFile(dir=path.parent) as file:
+        layer, is_parquet = Spool(file), ending.endswith("parquet")
+        for frame in frames:
+            table = _geoparquet_table(frame) if is_parquet else ogr_table(frame, ending)
+            layer.add(table, frame.geometry)
+        if is_parquet:
+            _geoparquet(layer, path, metadata)
+        else:
+            write_ogr(layer, path, metadata, style() if ending == ".gpkg" else None)
 
 
 def write_plain(
-    frame: pandas.DataFrame, file: Path | IO[bytes], ending: str, metadata: Mapping[str, str]
+    frames: Iterable[pandas.DataFrame],
+    file: Path | IO[bytes],
+    ending: str,
+    metadata: Mapping[str, str],
 ) -> None:
-    """Write a frame that has no geometry, as ``.csv`` or ``.parquet``."""
+    """Write one frame or more, without any geometry, as ``.csv`` or ``.parquet``."""
     if ending == ".csv":
-        _csv(frame, file)
+        tables, writer_of = map(_csv_table, frames), pyarrow.csv.CSVWriter
     else:
-        table = pyarrow.table(_attributes(frame, nested=True), metadata=dict(metadata))
-        pyarrow.parquet.write_table(table, file)
+        tables = (pyarrow.table(attributes(f, nested=True), metadata=metadata) for f in frames)
+        writer_of = pyarrow.parquet.ParquetWriter
+    first = next(tables)
+    with writer_of(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
-def plain_columns(frame: pandas.DataFrame) -> dict[str, list[Any]]:
-    """The attributes as JSON and tiles hold them: None, truth values, finite numbers and text."""
-    columns = {}
-    for name, array in _attributes(frame).items():
-        if pyarrow.types.is_floating(array.type):
-            array = compute.if_else(compute.is_finite(array), array, None)
-        columns[name] = [
-            value if isinstance(value, int | float | None) else str(value)
-            for value in array.to_pylist()
-        ]
-    return columns
-
-
-def plain_records(frame: pandas.DataFrame) -> list[dict[str, Any]]:
-    """The same by row."""
-    columns = plain_columns(frame)
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _attributes(frame: pandas.DataFrame, nested: bool = False) -> dict[str, pyarrow.Array]:
-    """The other columns. Mixed values become text, as do lists and records unless ``nested``."""
-    columns = {}
-    geometry = [frame.geometry.name] if isinstance(frame, geopandas.GeoDataFrame) else []
-    for name in frame.columns.drop(geometry):
-        array = _typed(frame[name], nested)
-        if array is None:
-            texts = frame[name].astype(object).map(_as_text, na_action="ignore")
-            array = pyarrow.array(texts.astype(object), pyarrow.string(), from_pandas=True)
-        columns[str(name)] = array
-    return columns
-
-
-def _typed(column: pandas.Series, nested: bool) -> pyarrow.Array | None:
-    """A column under a type that the format can hold exactly, if there is one."""
-    try:
-        array = pyarrow.array(column, from_pandas=True)
-        if nested:  # Parquet has no records without members.
-            return None if "struct<>" in str(array.type) else array
-        if array.type == pyarrow.uint64():
-            return array.cast(pyarrow.int64())
-    except (pyarrow.ArrowException, TypeError, OverflowError):
-        return None
-    is_plain = not (pyarrow.types.is_nested(array.type) or pyarrow.types.is_null(array.type))
-    return array if is_plain and not pyarrow.types.is_decimal(array.type) else None
-
-
-def _as_text(value: Any) -> str:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value)
-
-
-def _csv(frame: pandas.DataFrame, path: Path | IO[bytes]) -> None:
-    columns = _attributes(frame)
+def _csv_table(frame: pandas.DataFrame) -> pyarrow.Table:
+    columns = attributes(frame)
     names = _inert(pyarrow.array(list(columns))).to_pylist()
-    pyarrow.csv.write_csv(pyarrow.table(list(map(_inert, columns.values())), names), path)
+    return pyarrow.table(list(map(_inert, columns.values())), names)
 
 
 def _inert(column: Any) -> Any:
@@ -154,95 +118,26 @@ def _inert(column: Any) -> Any:
     return compute.if_else(compute.match_substring_regex(text, _NUMBER), text, marked)
 
 
-def _geoparquet(frame: geopandas.GeoDataFrame, path: Path, metadata: Mapping[str, str]) -> None:
-    geometries, name = frame.geometry.to_numpy(), str(frame.geometry.name)
-    # Each row's bounds let readers skip the row groups that miss their window.
-    box, sides = _unused("bbox", list(map(str, frame.columns))), ("xmin", "ymin", "xmax", "ymax")
+def _geoparquet_table(frame: geopandas.GeoDataFrame) -> pyarrow.Table:
+    """The last column has each row's bounds, so readers can skip groups that miss their window."""
+    geometries, box = frame.geometry.to_numpy(), unused("bbox", list(map(str, frame.columns)))
     missing = pyarrow.array(shapely.is_missing(geometries))
-    bounds = pyarrow.StructArray.from_arrays(shapely.bounds(geometries).T, sides, mask=missing)
-    column = {
-        "covering": {"bbox": {side: [box, side] for side in sides}},
-        "encoding": "WKB",
-        "geometry_types": sorted(set(frame.geom_type.dropna())),
-        "crs": frame.crs and frame.crs.to_json_dict(),
-    }
-    geo = {"version": "1.1.0", "primary_column": name, "columns": {name: column}}
+    bounds = pyarrow.StructArray.from_arrays(shapely.bounds(geometries).T, _SIDES, mask=missing)
     wkb = pyarrow.array(shapely.to_wkb(geometries, output_dimension=2), pyarrow.binary())
-    facts = {"geo": json.dumps(geo), **metadata}
-    table = pyarrow.table(
-        _attributes(frame, nested=True) | {name: wkb, box: bounds}, metadata=facts
-    )
-    pyarrow.parquet.write_table(table, path, use_dictionary=False)
+    shapes = {str(frame.geometry.name): wkb, box: bounds}
+    return pyarrow.table(attributes(frame, nested=True) | shapes)
 
 
-def _ogr(
-    frame: geopandas.GeoDataFrame, path: Path, metadata: Mapping[str, str], style: Style | None
-) -> None:
-    frame = frame.rename(columns=str)
-    kinds = frame.dtypes.map(lambda dtype: dtype.name.lower())
-    loose = frame.loc[:, kinds.isin(["object", "geometry", "uint64"])]
-    for name, array in _attributes(loose).items():
-        frame[name] = pandas.arrays.ArrowExtensionArray(array)
-    if path.suffix.lower() == ".shp":  # Readers take a wider field of numbers for floats.
-        for name, column in frame.items():
-            if (
-                column.dtype.kind == "i"
-                and not column.dropna().between(1 - 10**17, 10**18 - 1).all()
-            ):
-                frame[name] = column.astype("string")
-    # GDAL takes names that differ only in case for one column.
-    names: list[str] = []
-    for name in frame.columns:
-        names.append(_unused(str(name), names))
-    frame = frame.rename(columns=dict(zip(frame.columns, names, strict=True)))
-    pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": f"{_NO_DATE}T00:00:00.000Z"})
-    try:
-        with _plainly_named(path) as plain, warnings.catch_warnings(action="ignore"):
-            settings = _settings(frame, plain.suffix, metadata)
-            pyogrio.write_dataframe(frame, plain, LAYER, use_arrow=True, **settings)
-            if style and plain.suffix == ".gpkg":
-                pyogrio.write_dataframe(style_table(LAYER, style), plain, "layer_styles", "GPKG")
-    except (DataSourceError, DataLayerError) as error:
-        reason = str(error).replace(str(plain), path.name)
-        raise GeodpError(f"Could not write {path.name}: {reason} Try .parquet.") from None
-    finally:
-        pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": None})
-
-
-@contextmanager
-def _plainly_named(path: Path) -> Iterator[Path]:
-    """A stand-in for a path that pyogrio might take for a URL, and so write somewhere else."""
-    beside = None if set("!;?") & set(str(path.parent.absolute())) else path.parent.absolute()
-    with tempfile.TemporaryDirectory(dir=beside) as folder:
-        plain = Path(folder, LAYER + path.suffix.lower())
-        yield plain
-        for file in plain.parent.iterdir():
-            shutil.move(file, path if file == plain else path.with_suffix(file.suffix))
-
-
-def _settings(
-    frame: geopandas.GeoDataFrame, ending: str, metadata: Mapping[str, str]
-) -> dict[str, Any]:
-    lines = [metadata.get("description", ""), *slice_lines(metadata) * (ending != ".gpkg")]
-    options: dict[str, Any] = {"DESCRIPTION": "\n".join(lines)}
-    if ending == ".gpkg":
-        # A layer's own "fid" or "geom" attribute must not be taken for the file's.
-        names = list(frame.columns)
-        options |= {"FID": _unused("fid", names), "GEOMETRY_NAME": _unused("geom", names)}
-        return {"driver": "GPKG", "layer_options": options, "layer_metadata": dict(metadata)}
-    if ending == ".fgb":
-        options["SPATIAL_INDEX"] = not (frame.geometry.isna() | frame.geometry.is_empty).any()
-        return {"driver": "FlatGeobuf", "layer_options": options}
-    if ending == ".shp":
-        return {"driver": "ESRI Shapefile", "layer_options": {"DBF_DATE_LAST_UPDATE": _NO_DATE}}
-    # Under the RFC, GDAL reprojects, turns the rings and cuts at the antimeridian. It would also
-    # take a shape nearly as wide as the world for a narrow one that lies across that line.
-    may_cross = frame.crs not in (LONLAT, None) or (abs(frame.total_bounds[::2]) > 180).any()
-    options |= {"RFC7946": True, "WRAPDATELINE": bool(may_cross), "COORDINATE_PRECISION": 9}
-    return {"driver": "GeoJSON", "layer_options": options}
-
-
-def _unused(name: str, taken: list[str]) -> str:
-    while name.lower() in map(str.lower, taken):
-        name += "_"
-    return name
+def _geoparquet(layer: Spool, path: Path, metadata: Mapping[str, str]) -> None:
+    column = {
+        "covering": {"bbox": {side: [layer.schema.names[-1], side] for side in _SIDES}},
+        "encoding": "WKB",
+        "geometry_types": sorted(layer.kinds),
+        "crs": layer.crs and layer.crs.to_json_dict(),
+    }
+    name = layer.geometry
+    geo = {"version": "1.1.0", "primary_column": name, "columns": {name: column}}
+    schema = layer.schema.with_metadata({"geo": json.dumps(geo), **metadata})
+    with pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=False) as writer:
+        for batch in layer.batches():
+            writer.write_batch(batch)

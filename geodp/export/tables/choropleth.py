@@ -1,8 +1,10 @@
 """What is drawn of a table: its zones, shaded by one measure."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+import shapely
 from geopandas import GeoDataFrame, GeoSeries
 
 from geodp.accounting.estimand import noun
@@ -73,6 +75,19 @@ class Choropleth:
     @property
     def description(self) -> str:
         return f"{self.note} {plain_words(self.table.manifest)}".strip()
+
+    @property
+    def symbol(self) -> str:
+        """How a GIS draws the rows of :meth:`layer`."""
+        shapes = self.table.zones.layer.geometry.to_numpy()
+        return {0: "marker", 2: "fill"}.get(shapely.get_dimensions(shapes).max(), "line")
+
+    def layers(self, rows: int) -> Iterator[GeoDataFrame]:
+        """:meth:`layer` in parts of about so many rows."""
+        layer = self.layer()
+        # The type of a column of objects is told from its values, so it must be seen whole.
+        rows = len(layer) if any(kind.name == "object" for kind in layer.dtypes) else rows
+        return (layer.iloc[start : start + rows] for start in range(0, len(layer), rows))
 
     def layer(self) -> GeoDataFrame:
         """The zones as they were given, with their figures and ``shade``."""

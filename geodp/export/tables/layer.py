@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import shapely
-
 from geodp.export.layers.style import Range, Style
-from geodp.export.layers.writing import write_draft
+from geodp.export.layers.writing import BATCH_ROWS, write_draft
 from geodp.export.metadata import file_metadata
 from geodp.export.options import Options
 from geodp.export.tables.choropleth import Choropleth
@@ -21,15 +19,11 @@ _SHADE = """CASE WHEN "count" IS NULL THEN -5e300 ELSE coalesce("shade", -3e300)
 def write(table: ZoneTable, path: Path, options: Options) -> None:
     """Write the layer in the format that the ending names. A GeoPackage holds its style."""
     drawing = drawing_of(table, options)
-    frame, metadata = drawing.layer(), file_metadata(table.manifest)
-    metadata["description"] = drawing.description
-    dimension = shapely.get_dimensions(frame.geometry.to_numpy()).max(initial=-1)
-    write_draft(
-        frame, path, metadata, _style(drawing, {0: "marker", 2: "fill"}.get(dimension, "line"))
-    )
+    metadata = file_metadata(table.manifest) | {"description": drawing.description}
+    write_draft(drawing.layers(BATCH_ROWS), path, metadata, lambda: _style(drawing))
 
 
-def _style(drawing: Choropleth, symbol: str) -> Style:
+def _style(drawing: Choropleth) -> Style:
     classes = drawing.classes
     edges = (-_BEYOND, *classes.breaks, _BEYOND)
     ranges = [
@@ -37,4 +31,4 @@ def _style(drawing: Choropleth, symbol: str) -> Style:
         Range(-4 * _BEYOND, -2 * _BEYOND, drawing.unsure, UNSURE_COLOUR),
         *map(Range, edges, edges[1:], classes.labels, classes.colours),
     ]
-    return Style(drawing.measure, drawing.title, _SHADE, ranges, symbol, outline="#8a8796")
+    return Style(drawing.measure, drawing.title, _SHADE, ranges, drawing.symbol, outline="#8a8796")

@@ -1,5 +1,6 @@
 """What is drawn of a table of flows: a line from each origin to each destination."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -8,34 +9,46 @@ from geopandas import GeoDataFrame
 
 from geodp.domain.arrays import Floats, Ints
 from geodp.domain.crs import LONLAT, is_geographic, transformer
+from geodp.domain.errors import GeodpError
+from geodp.export.layers.writing import BATCH_ROWS
 from geodp.export.options import Options
 from geodp.export.tables.choropleth import Choropleth, is_clear
+from geodp.export.tables.classes import Classes
 from geodp.geometry.regions import Polygons
 from geodp.release.zone_table import Figures, ZoneTable
 
+MAX_LINES = 5_000_000
+_FOR_CLASSES = 100_000
+"""More lines than this get the colours that suit an even sample of them."""
+
 
 class FlowLines(Choropleth):
-    """The flows between two zones that can be told from zero, the largest last.
+    """Some flows between two zones.
 
     Parameters
     ----------
-    most
-        Keep only this many of the largest.
+    pairs
+        (lines, 2): the positions of each origin and destination.
+    centres
+        A point in each zone, in the release's CRS.
+    is_cut
+        Whether smaller flows that can be told from zero are left out.
     """
 
-    def __init__(self, table: ZoneTable, measure: str | None, most: int | None = None) -> None:
+    def __init__(
+        self, table: ZoneTable, measure: str | None, pairs: Ints, centres: Floats, is_cut: bool
+    ) -> None:
         super().__init__(table, measure)
-        self._all = table.summed((0,))
-        placed = ~shapely.is_empty(table.zones.shapes)
-        drawn = is_clear(self._all) & placed & placed[:, None]
-        np.fill_diagonal(drawn, False)
-        pairs = np.argwhere(drawn)[np.argsort(self._all["count"][drawn], kind="stable")]
-        self._is_cut = most is not None and len(pairs) > most
-        self.pairs: Ints = pairs[-(most or 0) :]
+        self.pairs, self._centres, self._is_cut = pairs, centres, is_cut
 
     @cached_property
     def figures(self) -> Figures:
-        return {name: figure[*self.pairs.T] for name, figure in self._all.items()}
+        return self.table.summed((0,), at=tuple(self.pairs.T))
+
+    @cached_property
+    def classes(self) -> Classes:
+        step = len(self.pairs) // _FOR_CLASSES + 1
+        return super().classes if step == 1 else self._some(np.s_[::step]).classes
 
     @property
     def note(self) -> str:
@@ -45,16 +58,21 @@ class FlowLines(Choropleth):
             "others, and trips within one zone, are in the table."
         )
 
+    @property
+    def symbol(self) -> str:
+        return "line"
+
     def ends(self, crs: str) -> Floats:
         """(lines, 2, 2): a point in the origin and one in the destination."""
-        shapes = self.table.zones.shapes
-        used, positions = np.unique(self.pairs, return_inverse=True)
-        centres = shapely.centroid(shapes[used])
-        astray = ~shapely.contains(shapes[used], centres)
-        centres[astray] = shapely.point_on_surface(shapes[used][astray])
-        x, y = shapely.get_coordinates(centres).T
-        points = np.column_stack(transformer(self.table.lattice.crs, crs).transform(x, y))
-        return points[positions.reshape(-1, 2)]
+        points = transformer(self.table.lattice.crs, crs).transform(*self._centres.T)
+        return np.column_stack(points)[self.pairs]
+
+    def layers(self, rows: int) -> Iterator[GeoDataFrame]:
+        for start in range(0, max(len(self.pairs), 1), rows):
+            yield self._some(np.s_[start : start + rows]).layer()
+
+    def _some(self, lines: slice) -> "FlowLines":
+        return FlowLines(self.table, self.measure, self.pairs[lines], self._centres, self._is_cut)
 
     def layer(self) -> GeoDataFrame:
         ids, crs = self.table.zones.ids.array, self.table.lattice.crs
@@ -78,9 +96,42 @@ class FlowLines(Choropleth):
         return lines
 
 
+def _clear_flows(table: ZoneTable, most: int | None) -> tuple[Ints, bool]:
+    """The flows that can be told from zero, the largest last, and whether there are over ``most``.
+
+    Only that many of the largest are kept.
+    """
+    placed, found = ~shapely.is_empty(table.zones.shapes), 0
+    pairs, counts = [], []
+    for origins in table.runs(4 * BATCH_ROWS):
+        figures = table.summed((0,), at=(origins,))
+        drawn = is_clear(figures) & placed & placed[origins, None]
+        np.fill_diagonal(drawn[:, origins], False)
+        found += drawn.sum()
+        if most is None and found > MAX_LINES:
+            raise GeodpError(
+                f"That would draw over {MAX_LINES:,} lines, which is the limit. Write the table "
+                "as .csv or .parquet without --lines, or its largest flows as .pmtiles."
+            )
+        kept = np.argsort(figures["count"][drawn], kind="stable")[-(most or 0) :]
+        pairs.append((np.argwhere(drawn)[kept] + (origins.start, 0)).astype(np.int32))
+        counts.append(figures["count"][drawn][kept])
+    order = np.argsort(np.concatenate(counts), kind="stable")[-(most or 0) :]
+    return np.concatenate(pairs)[order], found > len(order)
+
+
+def _centres(shapes: Polygons) -> Floats:
+    """A point in each shape; NaN for an empty one."""
+    centres = shapely.centroid(shapes)
+    astray = ~shapely.contains(shapes, centres)
+    centres[astray] = shapely.point_on_surface(shapes[astray])
+    return shapely.bounds(centres)[:, :2]
+
+
 def drawing_of(table: ZoneTable, options: Options, most_lines: int | None = None) -> Choropleth:
     """Zones or lines, as asked. Distinct people in flows have no figure for a zone: only lines."""
     manifest = table.manifest
     if options.lines or (manifest.flows and manifest.count == "people"):
-        return FlowLines(table, options.measure, most_lines)
+        pairs, is_cut = _clear_flows(table, most_lines)
+        return FlowLines(table, options.measure, pairs, _centres(table.zones.shapes), is_cut)
     return Choropleth(table, options.measure)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas
 
 from geodp.domain.axes import selection
-from geodp.export.layers.writing import write_plain
+from geodp.export.layers.writing import BATCH_ROWS, write_plain
 from geodp.export.metadata import file_metadata
 from geodp.export.options import Options
 from geodp.release.zone_table import ZoneTable
@@ -13,8 +13,8 @@ from geodp.release.zone_table import ZoneTable
 
 def write(table: ZoneTable, path: Path, options: Options) -> None:
     """Write the table in the format that the ending names."""
-    frame = with_factors(table.table(), table)
-    write_plain(frame, path, path.suffix.lower(), file_metadata(table.manifest))
+    frames = (with_factors(frame, table) for frame in table.tables(4 * BATCH_ROWS))
+    write_plain(frames, path, path.suffix.lower(), file_metadata(table.manifest))
 
 
 def with_factors(frame: pandas.DataFrame, table: ZoneTable) -> pandas.DataFrame:

@@ -15,7 +15,7 @@ from pmtiles.tile import zxy_to_tileid
 
 from geodp.domain.arrays import Floats, Ints
 from geodp.domain.errors import GeodpError
-from geodp.export.layers.writing import plain_records
+from geodp.export.layers.attributes import plain_records
 from geodp.export.options import LAYER, MAX_ZOOM, Options
 from geodp.export.tables.choropleth import Choropleth
 from geodp.export.tables.classes import UNCOVERED_COLOUR

@@ -75,8 +75,9 @@ def _hexagons(resolution: int, lattice: Lattice, option: str) -> Candidates:
 
     from geodp.geometry import hexagons
 
-    cells, _ = hexagons.covering(lonlat_extent(lattice), resolution, MAX_ZONES, f"{option} h3:")
-    outlines = hexagons.outlines(cells, resolution)
+    batches = hexagons.covering(lonlat_extent(lattice), resolution, MAX_ZONES, f"{option} h3:")
+    parts = [(cells, hexagons.outlines(cells, resolution)) for cells, _ in batches]
+    cells, outlines = map(np.concatenate, zip(*parts, strict=True))
     ids = [f"{cell:x}" for cell in cells.tolist()]
     return Candidates(
         geopandas.GeoDataFrame({"h3": ids}, geometry=outlines, crs=LONLAT),
