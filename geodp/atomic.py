@@ -11,6 +11,7 @@ from pathlib import Path
 from geodp.domain.errors import GeodpError
 from geodp.domain.urls import is_web
 from geodp.location import Location, Url, location
+from geodp.memory import naming_lack_of_memory
 from geodp.upload import publish, try_writing
 
 
@@ -60,7 +61,10 @@ def atomic_output(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Pat
     _check_free(path := output_path(path), overwrite)
     beside = path.parent if isinstance(path, Path) else None
     try:
-        with tempfile.TemporaryDirectory(prefix=".geodp-", dir=beside) as drafts:
+        with (
+            naming_lack_of_memory(),
+            tempfile.TemporaryDirectory(prefix=".geodp-", dir=beside) as drafts,
+        ):
             draft = Path(drafts, path.name)
             yield draft
             _check_free(path, overwrite)

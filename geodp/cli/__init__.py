@@ -9,7 +9,8 @@ import signal
 import sys
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter
@@ -18,6 +19,7 @@ from geodp.cli.arguments import tokenized, usage_error
 from geodp.domain.errors import GeodpError, spelled_as
 from geodp.domain.spelling import FLAGS
 from geodp.domain.urls import redacted
+from geodp.memory import naming_lack_of_memory
 from geodp.version import __version__
 
 _HELP = """Publish location data safely, with differential privacy.
@@ -70,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     on_terminate = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     tokens = tokenized(sys.argv[1:] if arguments is None else arguments)
     try:
-        with spelled_as(FLAGS):
+        with spelled_as(FLAGS), naming_lack_of_memory():
             _app(tokens)(tokens, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (GeodpError, CycloptsError) as error:

@@ -19,5 +19,8 @@ MIN_BUDGET, MAX_BUDGET = 1e-6, 1e9
 MIN_BUDGET_PER_POINT = 1e-7
 """The budget over the limit on points per person. Above it, all noise fits in 64 bits."""
 
+MAX_MASK_POLYGONS, MAX_MASK_VERTICES = 100_000, 4_000_000
+"""Of ``--region``, and of ``--exclude``, within the bounds."""
+
 MAX_ZONES, MAX_ENTRIES = 1_000_000, 1 << 24
 """The zones of a table, and its entries: 4,096 zones to 4,096, or 263 to 263 in 168 slices."""

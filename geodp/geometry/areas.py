@@ -10,8 +10,9 @@ from geodp.domain.crs import LONLAT, transformer
 
 _RADIUS_KM, _ECCENTRICITY = 6378.137, 0.0818191908426215
 _MESH = 256
-_ACROSS, _UP = ((np.mgrid[:16, :16] + 0.5) / 16).reshape(2, -1, 1)
-"""Where a large rectangle is sampled."""
+_SAMPLES = (np.arange(16) + 0.5) / 16
+"""Where a large rectangle is sampled along each side."""
+_AT_ONCE = 4096
 
 
 def rect_km2(lattice: Lattice, rects: Rects | Floats) -> Floats:
@@ -35,9 +36,13 @@ def rect_km2(lattice: Lattice, rects: Rects | Floats) -> Floats:
 
     width, height = x1 - x0, y1 - y0
     means = at(x0 + width / 2, y0 + height / 2)
-    if len(large := np.flatnonzero(np.maximum(width, height) * per_cell > 4)):
-        x, y = x0[large] + width[large] * _ACROSS, y0[large] + height[large] * _UP
-        means[large] = at(x, y).mean(axis=0)
+    large = np.flatnonzero(np.maximum(width, height) * per_cell > 4)
+    for start in range(0, len(large), _AT_ONCE):
+        some = large[start : start + _AT_ONCE]
+        # Slivers need only one sample across.
+        across, up = (_SAMPLES if v[some].max() * per_cell > 0.1 else 0.5 for v in (width, height))
+        x = x0[some] + width[some] * np.reshape(across, (-1, 1, 1))
+        means[some] = at(x, y0[some] + height[some] * np.reshape(up, (-1, 1))).mean(axis=(0, 1))
     return means * width * height * per_cell**2
 
 

@@ -11,8 +11,9 @@ from geodp.domain.arrays import Bools, Floats
 from geodp.domain.bounds import Bounds
 from geodp.domain.crs import is_geographic
 from geodp.domain.errors import GeodpError
+from geodp.domain.limits import MAX_MASK_POLYGONS, MAX_MASK_VERTICES
 from geodp.geometry.extents import extent_of
-from geodp.geometry.regions import folded, polygons_in
+from geodp.geometry.regions import Polygons, folded, polygons_in
 
 _SIDE = 256
 _OUTSIDE, _INSIDE, _NEAR_EDGE = 0, 1, 2
@@ -103,4 +104,33 @@ def _merged(option: str, source: Any, crs: str, bounds: Bounds | None) -> Any:
     if shapely.is_empty(polygons).all():
         where = " near the bounds" if bounds else ""
         raise GeodpError(f"{option} holds no polygon{where}. Check the file and its CRS.")
-    return shapely.union_all(folded(polygons, 0) if is_geographic(crs) else polygons)
+    polygons = folded(polygons, 0) if is_geographic(crs) else polygons
+    if bounds and _too_detailed(polygons):
+        polygons = polygons[_near(polygons, bounds, is_geographic(crs))]
+    if _too_detailed(polygons):
+        raise GeodpError(
+            f"{option} has {shapely.get_num_geometries(polygons).sum():,} polygons with "
+            f"{shapely.get_num_coordinates(polygons).sum():,} vertices, and the limits are "
+            f"{MAX_MASK_POLYGONS:,} and {MAX_MASK_VERTICES:,}. Merge or simplify them in your GIS. "
+            "To count in each of many small places, use --zones."
+        )
+    if not len(polygons):
+        raise GeodpError(f"{option} holds no polygon near the bounds. Check the file and its CRS.")
+    # Only polygons that meet are merged, which spares the overlay of many that lie apart.
+    return shapely.disjoint_subset_union_all(polygons[~shapely.is_empty(polygons)])
+
+
+def _too_detailed(polygons: Polygons) -> bool:
+    return (
+        shapely.get_num_geometries(polygons).sum() > MAX_MASK_POLYGONS
+        or shapely.get_num_coordinates(polygons).sum() > MAX_MASK_VERTICES
+    )
+
+
+def _near(polygons: Polygons, bounds: Bounds, geographic: bool) -> Bools:
+    """Which polygons have an extent that meets the bounds."""
+    west, south, east, north = shapely.bounds(polygons).T
+    far_side = bounds.east + 360 * (bounds.east < bounds.west)
+    turns = np.array([[-360], [0], [360]]) * geographic
+    beside = (west + turns <= far_side) & (east + turns >= bounds.west)
+    return beside.any(axis=0) & (south <= bounds.north) & (north >= bounds.south)

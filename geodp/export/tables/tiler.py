@@ -4,7 +4,7 @@ import gzip
 import io
 import json
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ _MOST_FEATURES = 10_000
 _USUAL_TILES, _DEEPEST_DEFAULT = 1_000, 18
 _UNITS_ACROSS = 256  # What a small zone should span at the deepest zoom.
 _MARGIN = 32 / EXTENT  # Keeps a tile's cut edges out of sight.
+_MANY_VERTICES, _KEPT_PIECES = 1_000, 4_096
 _WORLD = Tile(0, 0, 0)
 
 
@@ -57,6 +58,8 @@ class ZoneTiler:
         self.drawing, degrees = drawing, drawing.lonlat()
         self._shapes = shapely.transform(degrees, _on_world, interleaved=False)
         self._index = shapely.STRtree(self._shapes)
+        self._detailed = shapely.get_num_coordinates(self._shapes) > _MANY_VERTICES
+        self._piece = lru_cache(_KEPT_PIECES)(self._make_piece)
         boxes = shapely.bounds(self._shapes[~shapely.is_empty(self._shapes)])
         self._boxes = boxes if len(boxes) else np.array([[0.0, 0, 1, 1]])
         self._extent = np.r_[self._boxes[:, :2].min(axis=0), self._boxes[:, 2:].max(axis=0)]
@@ -127,9 +130,8 @@ class ZoneTiler:
                 # An archive needs one tile, even an empty one.
                 data = self.png(*tile) if raster else self.vector(*tile) or _encoded([])
                 yield tile, data if raster else gzip.compress(data, 3, mtime=0)
-            below = [
-                child for tile in level for child in tile.children if len(self._meeting(child))
-            ]
+            parents = level if zoom < self.max_zoom else []
+            below = [each for tile in parents for each in tile.children if len(self._near(each)[0])]
             level = sorted(below, key=lambda tile: zxy_to_tileid(*tile))
 
     def tilejson(self) -> dict[str, Any]:
@@ -155,13 +157,32 @@ class ZoneTiler:
         """The deepest zoom at which everything spans no more than two tiles."""
         return int(np.log2(2 / max(*(self._extent[2:] - self._extent[:2]), 1e-9)))
 
-    def _meeting(self, tile: Tile) -> Ints:
-        return np.sort(self._index.query(shapely.box(*_window(tile)), "intersects"))
+    def _near(self, tile: Tile) -> tuple[Ints, Polygons]:
+        """The rows that a tile meets, and their shapes, which may lack what is far from it."""
+        window = shapely.box(*_window(tile))
+        shapes = self._shapes[rows := np.sort(self._index.query(window))]
+        for at in np.flatnonzero(self._detailed[rows]):
+            shapes[at] = self._piece(int(rows[at]), tile.parent)
+        shapely.prepare(window)
+        meets = shapely.intersects(window, shapes)
+        return rows[meets], shapes[meets]
+
+    def _make_piece(self, row: int, tile: Tile) -> shapely.Geometry:
+        """A detailed shape is cut zoom by zoom, so that no tile pays for all its vertices."""
+        if not tile.z:
+            return shapely.make_valid(self._shapes[row], method="structure", keep_collapsed=False)
+        whole, window = self._piece(row, tile.parent), shapely.box(*_window(tile))
+        if shapely.get_num_coordinates(whole) <= _MANY_VERTICES or window.covers(whole.envelope):
+            return whole
+        parts = shapely.get_parts(whole & window)
+        return shapely.multipolygons(parts[shapely.get_dimensions(parts) == 2])
 
     def _cut(self, tile: Tile, units: int) -> tuple[Ints, Polygons]:
         """The rows that a tile meets, and their shapes in its units."""
-        rows = self._meeting(tile) if tile.z >= self.min_zoom else np.arange(0)
-        shapes = shapely.clip_by_rect(self._shapes[rows], *_window(tile))
+        if tile.z < self.min_zoom:
+            return np.arange(0), np.empty(0, object)
+        rows, shapes = self._near(tile)
+        shapes = shapely.clip_by_rect(shapes, *_window(tile))
         shapes = shapely.transform(shapes, lambda at: (at * 2**tile.z - (tile.x, tile.y)) * units)
         shapes = shapely.make_valid(shapes, method="structure", keep_collapsed=False)
         return rows[~shapely.is_empty(shapes)], shapes[~shapely.is_empty(shapes)]

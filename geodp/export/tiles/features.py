@@ -11,6 +11,7 @@ from geodp.release.tree import Tree
 
 _MOST_CORNERS = 32
 """Room for a quadrilateral clipped to a rectangle, with the corners that clipping repeats."""
+_SLIVER_RATIO = 16
 
 
 class Features(NamedTuple):
@@ -35,11 +36,31 @@ class Features(NamedTuple):
     shades: Floats
 
 
-def cut(tree: Tree, shades: Tree, windows: Floats, finest: Floats, most: int) -> Features:
+def sliver_widths(tree: Tree, scale: Floats) -> Floats:
+    """For each long, thin node whose leaves all run its whole length: its width. Else infinity.
+
+    ``scale`` converts the x and y of the lattice to the unit of width.
+    """
+    sides, widths = (tree.rects[:, 2:] - tree.rects[:, :2]).T, np.full(len(tree.rects), np.inf)
+    for across, along in ((0, 1), (1, 0)):
+        shortest = sides[along].copy()
+        for nodes, offsets, heads in reversed(tree.shape.generations):
+            shortest[heads] = np.minimum.reduceat(shortest[nodes], offsets)
+        width = sides[across] * scale[across]
+        thin = (shortest == sides[along]) & (sides[along] * scale[along] > _SLIVER_RATIO * width)
+        widths[thin] = width[thin]
+    return widths
+
+
+def cut(
+    tree: Tree, shades: Tree, children: Ints, windows: Floats, finest: Floats, most: int
+) -> Features:
     """The cells inside some windows, clipped to them. Empty ones are left out.
 
     Parameters
     ----------
+    children
+        Each node's number of children. With 0, its density is taken to be even.
     windows
         (n, 4, 2): quadrilaterals in lattice coordinates, anticlockwise.
     finest
@@ -49,7 +70,7 @@ def cut(tree: Tree, shades: Tree, windows: Floats, finest: Floats, most: int) ->
     """
     points, rows = np.empty((most * 8 + _MOST_CORNERS, 2)), np.empty((most, 7))
     starts, owners = np.empty((2, most + 1), np.int64)
-    nodes = (tree.rects, tree.shape.first_child, tree.shape.child_count, tree.counts, shades.counts)
+    nodes = (tree.rects, tree.shape.first_child, children, tree.counts, shades.counts)
     while (found := _cut(*nodes, windows, finest, points, starts, owners, rows)) < 0:
         finest = finest * 2
     outlines = points[: starts[found]], starts[: found + 1]

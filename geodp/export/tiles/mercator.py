@@ -39,6 +39,11 @@ class Tile(NamedTuple):
     def children(self) -> list["Tile"]:
         return [Tile(self.z + 1, 2 * self.x + i, 2 * self.y + j) for i in (0, 1) for j in (0, 1)]
 
+    @property
+    def parent(self) -> "Tile":
+        """The world is its own."""
+        return Tile(max(self.z - 1, 0), self.x >> 1, self.y >> 1)
+
     def longitudes(self, across: Floats) -> Floats:
         return (self.x + across / EXTENT) * (360 / 2**self.z) - 180
 

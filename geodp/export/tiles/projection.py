@@ -2,7 +2,8 @@
 
 A tile covers some quadrilaterals of the lattice, its *windows*: rectangles for a release in
 longitude and latitude, and otherwise a mesh. Neighbouring tiles' windows share their corners, so
-the tiles of one zoom cover the release exactly once.
+the tiles of one zoom cover the release exactly once. Where a world projection's bounds reach off
+the globe, further windows fan out from its rim, and their counts lie on the rim.
 """
 
 import math
@@ -17,6 +18,7 @@ from geodp.domain.crs import LONLAT, transformer
 from geodp.export.drawing.surface import Surface
 from geodp.export.tiles.features import Features
 from geodp.export.tiles.mercator import EXTENT, Tile, overlaps
+from geodp.export.tiles.rim import Rim
 from geodp.geometry.extents import lonlat_extent, within_reach
 
 _QUADS_PER_ROOT_RADIAN = 16
@@ -79,11 +81,12 @@ class ProjectedView:
         self.surface, self.lattice = surface, surface.lattice
         self.extent = lonlat_extent(self.lattice)
         self._reach = within_reach(self.extent)
+        self._rim = Rim.of(self.lattice) if self.extent[1::2] == (-90, 90) else None
 
     def windows(self, tile: Tile) -> Windows:
         corners: list[Floats] = [np.empty((0, 4, 2))]
         boxes = [np.empty((0, 4))]
-        for across, down, nodes in self._meshes(tile):
+        for across, down, nodes in self._meshes(tile, self._rim):
             ring = nodes[:-1, :-1], nodes[:-1, 1:], nodes[1:, 1:], nodes[1:, :-1]
             corners.append(np.stack(ring, axis=2).reshape(-1, 4, 2))
             sides = np.broadcast_arrays(across[:-1], down[:-1, None], across[1:], down[1:, None])
@@ -116,7 +119,9 @@ class ProjectedView:
                 image[inside] = self.surface.densities(xs, ys)[row, column]
         return image
 
-    def _meshes(self, tile: Tile) -> Iterator[tuple[Floats, Floats, Floats]]:
+    def _meshes(
+        self, tile: Tile, rim: Rim | None = None
+    ) -> Iterator[tuple[Floats, Floats, Floats]]:
         """Columns and rows in tile units, from the south-west, and their nodes on the lattice."""
         west, south, east, north = self._reach
         span = math.radians(min(360 / 2**tile.z, max(east - west, north - south)))
@@ -131,7 +136,8 @@ class ProjectedView:
             x, y = transformer(LONLAT, self.lattice.crs).transform(*np.meshgrid(lon, lat))
             with np.errstate(invalid="ignore"):
                 nodes = np.stack(self.lattice.to_lattice(x, y), axis=-1)
-            yield tile.across(lon - turn), tile.down(lat), np.where(np.isinf(nodes), np.nan, nodes)
+            mesh = tile.across(lon - turn), tile.down(lat), np.where(np.isinf(nodes), np.nan, nodes)
+            yield rim.fanned(*mesh, np.equal(box, self._reach)) if rim else mesh
 
 
 @Kernel

@@ -11,10 +11,10 @@ import numpy as np
 from pmtiles.tile import zxy_to_tileid
 
 from geodp.domain.errors import GeodpError
-from geodp.export.tiles.mercator import EXTENT, Tile
+from geodp.export.tiles.mercator import Tile
 from geodp.export.tiles.tiler import Tiler
 
-MAX_TILES = 2_000_000
+MAX_TILES = 250_000
 """At the deepest zoom of one archive."""
 
 _USUAL_TILES, _TILES_FOR_DETAIL = 5_000, 20_000
@@ -40,7 +40,7 @@ def choose_zoom(tiler: Tiler, wanted: int | None, raster: bool) -> int:
         raise GeodpError(
             f"--max-zoom {wanted} would take about {tiles_at(wanted):,.0f} tiles, and the limit is "
             f"{MAX_TILES:,}. Use {deepest(MAX_TILES, wanted)} or less: maps magnify the deepest "
-            "zoom by themselves."
+            "zoom by themselves, and `geodp serve` makes any tile on demand."
         )
     return wanted
 
@@ -70,9 +70,7 @@ def all_tiles(tiler: Tiler, raster: bool) -> Iterator[tuple[Tile, bytes]]:
 
 def _tiles_at(tiler: Tiler, raster: bool, zoom: int) -> float:
     """About how many tiles of a zoom are not empty. No node needs more than it spans."""
-    west, south, east, north = tiler.view.extent
-    top, bottom = Tile(0, 0, 0).down(np.array([north, south])) / EXTENT
-    per_cell = np.array([(east - west) / 360, bottom - top]) * 2**zoom / tiler.release.lattice.side
+    per_cell = tiler.cell_size * 2**zoom
     tree = (tiler.surface.shades if raster else tiler.release).tree
     x0, y0, x1, y1 = tree.rects.T
     tiles = np.maximum((x1 - x0) * per_cell[0], 1) * np.maximum((y1 - y0) * per_cell[1], 1)

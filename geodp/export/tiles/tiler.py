@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from geodp.accounting.statement import plain_words
+from geodp.domain.arrays import Floats, Ints
 from geodp.domain.crs import LONLAT, METRES_PER_DEGREE
 from geodp.export.drawing.scale import Scale, palette
 from geodp.export.drawing.surface import Surface
 from geodp.export.options import LAYER
 from geodp.export.tiles import mvt
-from geodp.export.tiles.features import cut
+from geodp.export.tiles.features import cut, sliver_widths
 from geodp.export.tiles.mercator import EXTENT, MAX_LATITUDE, Tile
 from geodp.export.tiles.projection import LonLatView, ProjectedView
 from geodp.geometry.areas import rect_km2
@@ -24,6 +25,7 @@ MAX_TILE_BYTES = 500_000
 
 PNG_PIXELS = 256
 _MOST_FEATURES = 10_000
+_BUNDLE = 16
 _DEEPEST_DEFAULT = 18
 _FINEST_UNITS, _FINEST_UNITS_AT_THE_END = 12, 2
 """Smaller cells are merged. Clients magnify the deepest zoom, so that keeps more."""
@@ -72,7 +74,10 @@ class Tiler:
         tile, most = Tile(z, x, y), _MOST_FEATURES
         windows, trees = self.view.windows(tile), (self.release.tree, self.surface.shades.tree)
         while len(windows.boxes):
-            features = cut(*trees, windows.corners, finest**2 * windows.cells_per_unit, most)
+            areas = finest**2 * windows.cells_per_unit
+            features = cut(
+                *trees, self._children(finest / EXTENT / 2**z), windows.corners, areas, most
+            )
             if not len(features.counts):
                 break
             km2 = np.fmax(rect_km2(self.release.lattice, features.boxes) * features.filled, 1e-15)
@@ -97,7 +102,9 @@ class Tiler:
         """Whether anything might be drawn in the tile, at its own zoom or a deeper one."""
         shades, corners = self.surface.shades.tree, self.view.windows(tile).corners
         whole = np.full(len(corners), np.inf)
-        return bool(cut(shades, shades, corners, whole, len(corners)).counts.any())
+        return bool(
+            cut(shades, shades, shades.shape.child_count, corners, whole, len(corners)).counts.any()
+        )
 
     def tilejson(self) -> dict[str, Any]:
         """TileJSON 3.0, lacking only the address of the tiles."""
@@ -119,6 +126,33 @@ class Tiler:
             "vector_layers": [layer],
             **zooms,
         }
+
+    @cached_property
+    def cell_size(self) -> Floats:
+        """About how much of the web map's width and height one cell of the lattice spans."""
+        west, south, east, north = self.view.extent
+        top, bottom = Tile(0, 0, 0).down(np.array([north, south])) / EXTENT
+        return np.array([(east - west) / 360, bottom - top]) / self.release.lattice.side
+
+    def _children(self, width: float) -> Ints:
+        """Each node's number of children, with none for a bundle of slivers below this width.
+
+        Every tile along a bundle would otherwise visit each sliver. The width depends on the zoom
+        alone, so neighbouring tiles agree on their shares.
+        """
+        children, (bundles, widths) = self.release.tree.shape.child_count, self._bundles
+        if len(thin := bundles[widths < width]):
+            children = children.copy()
+            children[thin] = 0
+        return children
+
+    @cached_property
+    def _bundles(self) -> tuple[Ints, Floats]:
+        tree = self.release.tree
+        widths = sliver_widths(tree, self.cell_size)
+        # Small families are as quickly walked as skipped.
+        many = tree.shape.summed(np.ones(len(tree.leaves))) >= _BUNDLE
+        return np.flatnonzero(many := many & np.isfinite(widths)), widths[many]
 
     @property
     def _centre(self) -> tuple[float, float]:
