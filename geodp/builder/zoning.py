@@ -80,11 +80,25 @@ def _clip(shapes: Polygons, area: shapely.Geometry) -> Bools:
     """Cut shapes to an area, in place, and tell which of them lose more than a sliver."""
     shapely.prepare(area)
     crossing, before = ~shapely.covers(area, shapes), shapely.area(shapes)
-    shapes[crossing] = _areas_only(shapely.intersection(shapes[crossing], area))
+    shapes[crossing] = _parts_within(shapes[crossing], area)
     after = shapely.area(shapes)
     # Rounding leaves slivers of a zone that is masked whole, which would then be counted as empty.
     shapes[after < np.minimum(before, area.area) * 1e-6] = shapely.Polygon()
     return after < before * (1 - 1e-6)
+
+
+def _parts_within(shapes: Polygons, area: shapely.Geometry) -> Polygons:
+    """Each shape's part in an area. Halving both spares a shape the area's distant detail."""
+    if len(shapes) <= 8 or shapely.get_num_coordinates(area) <= 1000:
+        return _areas_only(shapely.intersection(shapes, area))
+    parts, boxes = shapes.copy(), shapely.bounds(shapes)
+    real = np.flatnonzero(~shapely.is_empty(shapes))
+    axis = np.argmax(np.ptp(boxes[real, :2], axis=0)) if len(real) else 0
+    for half in filter(len, np.array_split(real[np.argsort(boxes[real, axis])], 2)):
+        low, high = boxes[half, :2].min(axis=0), boxes[half, 2:].max(axis=0)
+        window = shapely.box(*(low - (high - low) / 100), *(high + (high - low) / 100))
+        parts[half] = _parts_within(shapes[half], _areas_only(np.array([area & window]))[0])
+    return parts
 
 
 def _remove_overlaps(shapes: Polygons, rank: Ints) -> None:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 import shapely
@@ -29,9 +30,17 @@ class Overlap:
     """
 
     def __init__(self, polygon: shapely.Geometry, level: Callable[[Floats], Floats]) -> None:
-        self._polygon, self._level = shapely.buffer(polygon, 0), level
-        self._pieces = shapely.STRtree(list(_pieces(self._polygon, _MOST_HALVINGS)))
-        self.area = float(self.areas(self._pieces.geometries).sum())
+        parts = shapely.get_parts(polygon)
+        parts = parts[shapely.area(parts) > 0]
+        self._polygon, self._level = shapely.multipolygons(parts), level
+        # Each ring is filled in and cut up by itself. A hole's area is then taken away.
+        rings, owners = shapely.get_rings(parts, return_index=True)
+        pieces = [list(_pieces(filled, _MOST_HALVINGS)) for filled in shapely.polygons(rings)]
+        signs = np.where(np.diff(owners, prepend=-1), 1, -1)
+        self._signs = np.repeat(signs, [len(each) for each in pieces])
+        self._pieces = shapely.STRtree(list(chain.from_iterable(pieces)))
+        self._piece_areas = self.areas(self._pieces.geometries)
+        self.area = float(self._piece_areas @ self._signs)
         shapely.prepare(self._polygon)
         # GEOS indexes a prepared polygon as it is used, so threads must take turns.
         self._lock = threading.Lock()
@@ -42,8 +51,12 @@ class Overlap:
             inside = shapely.contains_properly(self._polygon, shapes)
             rest = np.flatnonzero(~inside)
             owner, piece = self._pieces.query(shapes[rest], "intersects")
-        parts = shapely.intersection(shapes[rest[owner]], self._pieces.geometries[piece])
-        areas = np.bincount(rest[owner], self.areas(parts), len(shapes)).astype(float)
+            held = self._pieces.query(shapes[rest], "contains_properly")
+        key = len(self._signs), 1
+        cut = ~np.isin(np.dot(key, [owner, piece]), np.dot(key, held))
+        common = self._piece_areas[piece]
+        common[cut] = self.areas(shapes[rest[owner[cut]]] & self._pieces.geometries[piece[cut]])
+        areas = np.bincount(rest[owner], common * self._signs[piece], len(shapes)).clip(0.0)
         areas[inside] = self.areas(shapes[inside])
         return areas
 

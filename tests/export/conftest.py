@@ -28,7 +28,18 @@ PLACES = {
     "mirrored": ((400_000, 900_000, 900_000, 1_250_000), "EPSG:5513"),
     "antarctica": ((-2.6e6, -2.3e6, 2.8e6, 2.4e6), "EPSG:3031"),
 }
-OFF_THE_GLOBE = {"equal-earth": ((-17.2e6, -8.39e6, 17.2e6, 8.39e6), "EPSG:8859")}
+OFF_THE_GLOBE = {
+    "equal-earth": ((-17.2e6, -8.39e6, 17.2e6, 8.39e6), "EPSG:8859"),
+    "pacific-equal-earth": ((-18e6, -9e6, 18e6, 9e6), "EPSG:8858"),
+    "mollweide": ((-18.04e6, -9.02e6, 18.04e6, 9.02e6), "ESRI:54009"),
+    "mollweide-corner": ((4e6, 1e6, 18e6, 9e6), "ESRI:54009"),
+    "robinson": ((-17e6, -8.6e6, 17e6, 8.6e6), "ESRI:54030"),
+    "sinusoidal": ((-20e6, -10e6, 20e6, 10e6), "ESRI:54008"),
+    "winkel": ((-16.4e6, -10e6, 16.4e6, 10e6), "ESRI:54042"),
+    "goode": ((-20e6, -8.6e6, 20e6, 8.6e6), "ESRI:54052"),
+    "polar-world": ((-12.7e6, -12.7e6, 12.7e6, 12.7e6), "EPSG:6931"),
+    "polar-hemisphere": ((-9e6, -9e6, 9e6, 9e6), "EPSG:6931"),
+}
 
 
 def release_of(place, trees, depth, slices=()):
@@ -79,6 +90,25 @@ def gridded():
         return release_of(place, [tree_of(partition, values, variance)], depth)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def striped():
+    """Make a release of 4,096 strips, each as long as the bounds, from their counts."""
+
+    def make(counts, place, upright):
+        partition, cells = whole(12), [0]
+        for _ in range(3):
+            cells = partition.split(cells, *((16, 1) if upright else (1, 16))).cells
+        return release_of(place, [tree_of(partition, counts)], 12)
+
+    return make
+
+
+@pytest.fixture(params=OFF_THE_GLOBE)
+def off_the_globe(request, uneven):
+    """A release in each of the world projections."""
+    return uneven(request.param)
 
 
 @pytest.fixture(params=PLACES)

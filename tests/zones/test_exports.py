@@ -265,3 +265,37 @@ def test_classes_are_few_and_distinct(values):
     assert 1 <= len(classes.breaks) <= 7
     assert (np.diff(classes.breaks) > 0).all()
     assert len(set(classes.labels)) == len(set(classes.colours)) == len(classes.breaks) + 1
+
+
+def test_tables_and_lines_are_the_same_in_batches(exact, tmp_path, monkeypatch):
+    release = exact(**FLOWS, slice_by="kind", slices="cash,card", value="fare", value_range=(0, 99))
+    release.export(tmp_path / "whole.parquet", lines=True)
+    for module in ("tidy", "lines", "layer"):
+        monkeypatch.setattr(f"geodp.export.tables.{module}.BATCH_ROWS", 15)
+    release.export(tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(tmp_path / "a.parquet"), release.table(), check_dtype=False
+    )
+    release.export(tmp_path / "b.parquet", lines=True)
+    lines = geopandas.read_parquet(tmp_path / "b.parquet")
+    pd.testing.assert_frame_equal(lines, geopandas.read_parquet(tmp_path / "whole.parquet"))
+    assert lines["count"].is_monotonic_increasing
+    monkeypatch.setattr("geodp.export.tables.lines.MAX_LINES", 100)
+    with pytest.raises(geodp.GeodpError, match=r"over 100 lines.*without --lines"):
+        release.export(tmp_path / "c.gpkg", lines=True)
+
+
+def test_tiles_of_a_detailed_zone_keep_its_outline(exact, tmp_path):
+    ring = shapely.Point(-73.95, 40.75).buffer(0.1, 2000) - shapely.Point(-73.9, 40.75).buffer(0.03)
+    zones = geopandas.GeoDataFrame({"id": [1]}, geometry=[ring], crs=4326)
+    exact(zones=zones, zone_id="id").export(tmp_path / "a.pmtiles", max_zoom=13)
+    drawn = geopandas.read_file(tmp_path / "a.pmtiles").to_crs(4326).union_all()
+    assert (drawn ^ ring).area < ring.area / 1000
+
+
+def test_zones_lose_exactly_what_many_small_exclusions_cover(exact, rng):
+    bounds = (-74.1, 40.6, -73.8, 40.9)
+    sites = shapely.buffer(shapely.points(rng.uniform(bounds[:2], bounds[2:], (200, 2))), 0.002)
+    whole, cut = (exact(zones="h3:6", bounds=bounds, exclude=e).content for e in (None, sites))
+    expected = shapely.area(whole.zones.shapes - shapely.union_all(sites))
+    assert shapely.area(cut.zones.shapes) == pytest.approx(expected, rel=1e-9)

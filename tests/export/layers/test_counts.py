@@ -7,10 +7,15 @@ import geoparquet_validator
 import h3
 import numpy as np
 import pandas
+import pyogrio
 import pyproj
 import pytest
 
 from geodp import GeodpError
+from geodp.domain.bounds import Bounds
+from geodp.export.layers import counts as layers
+from geodp.export.layers import ogr
+from geodp.geometry import hexagons
 
 
 @pytest.fixture
@@ -165,3 +170,53 @@ def test_squares_and_hexagons_finer_than_the_map_are_marked(seeded_build, layer,
     for frame in (layer(release, grid=100), layer(release, h3=10)):
         assert frame.too_fine.all()
         assert frame.high.min() > 200
+
+
+@pytest.mark.parametrize(
+    ("place", "ending", "options"),
+    [
+        *(("antimeridian", e, {}) for e in ("parquet", "gpkg", "geojson", "fgb", "shp", "csv")),
+        ("antimeridian", "fgb", {"h3": 2}),
+        ("city", "gpkg", {"grid": 12_000}),
+        ("feet", "geojson", {"grid": 1000}),
+        ("city", "shp", {"points": True}),
+    ],
+)
+def test_batches_make_no_difference(uneven, layer, monkeypatch, place, ending, options):
+    release = uneven(place, slices=("a", "b"))
+    whole = layer(release, f"a.{ending}", **options)
+    monkeypatch.setattr(layers, "BATCH_ROWS", max(len(whole) // 7, 4))
+    monkeypatch.setattr(hexagons, "_PARENTS", 1)
+    pandas.testing.assert_frame_equal(layer(release, f"a.{ending}", **options), whole)
+
+
+def test_a_slice_with_no_points_leaves_the_columns_whole(gridded, layer):
+    release = gridded([[0]])
+    assert layer(release, points=True).empty
+    assert layer(release, "a.gpkg", points=True).empty
+
+
+def test_a_long_flatgeobuf_has_every_row_and_no_index(uneven, layer, monkeypatch, tmp_path):
+    monkeypatch.setattr(ogr, "MAX_INDEXED_ROWS", 100)
+    assert layer(uneven(), "a.fgb")["count"].sum() == pytest.approx(uneven().total)
+    assert not pyogrio.read_info(tmp_path / "a.fgb")["capabilities"]["fast_spatial_filter"]
+
+
+@pytest.mark.parametrize("ending", ["parquet", "gpkg", "shp", "csv"])
+def test_a_failure_midway_leaves_the_old_file(uneven, tmp_path, monkeypatch, ending):
+    batches = layers._cells
+
+    def interrupted(surface):
+        yield next(batches(surface))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(layers, "_cells", interrupted)
+    (path := tmp_path / f"a.{ending}").write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        uneven().export(path, overwrite=True)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_hexagons_along_a_strip_count_toward_the_limit():
+    with pytest.raises(GeodpError, match="Use 14 or less"):
+        hexagons.covering(Bounds(0, 0, 90, 1e-7), 15, 5_000_000)

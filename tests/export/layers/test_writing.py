@@ -3,6 +3,7 @@ import datetime
 import json
 
 import geopandas
+import pandas
 import pyarrow.parquet
 import pytest
 import shapely
@@ -96,3 +97,14 @@ def test_geojson_follows_rfc_7946(tmp_path, crs, box, area):
     for part in shapely.get_parts(written):
         assert part.exterior.is_ccw
         assert not any(ring.is_ccw for ring in part.interiors)
+
+
+@pytest.mark.filterwarnings("ignore:Non-conformant")  # A GeoPackage's times should be in UTC.
+@pytest.mark.parametrize("ending", ["gpkg", "fgb", "geojson"])
+def test_heights_and_offsets_of_time_survive(tmp_path, ending):
+    times = pandas.to_datetime(["2024-01-01 12:00", "2024-07-01 12:00"]).tz_localize("Europe/Paris")
+    frame = zones(at=times, kind=pandas.Categorical(["a", "b"]))
+    write_layer(frame.set_geometry(frame.force_3d(7)), tmp_path / f"a.{ending}")
+    read = geopandas.read_file(tmp_path / f"a.{ending}").sort_values("kind")
+    assert pandas.to_datetime(read["at"], utc=True).tolist() == times.tolist()
+    assert read.get_coordinates(include_z=True).z.unique().tolist() == [7]

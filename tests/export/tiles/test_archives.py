@@ -66,6 +66,6 @@ def test_the_default_zoom_is_as_deep_as_the_occupied_ground_allows(gridded):
 
 
 def test_a_zoom_too_deep_is_refused_with_the_limit(uneven, tmp_path):
-    with pytest.raises(GeodpError, match=r"limit is 2,000,000\. Use 10 or less"):
+    with pytest.raises(GeodpError, match=r"limit is 250,000\. Use 8 or less"):
         uneven("world").export(tmp_path / "a.pmtiles", max_zoom=16)
     assert not list(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 import io
 import math
+from unittest import mock
 
 import mapbox_vector_tile
 import numpy as np
@@ -9,6 +10,8 @@ import shapely
 from geopandas import GeoSeries
 from PIL import Image, ImageColor
 
+from geodp.export.tiles import mvt
+from geodp.export.tiles.mercator import Tile
 from geodp.export.tiles.tiler import Tiler
 
 HALF_WORLD = math.pi * 6378137
@@ -68,6 +71,41 @@ def test_a_world_projection_is_not_counted_twice_across_its_seam(gridded):
     assert total(Tiler(gridded(counts, "equal-earth").content).vector(0, 0, 0)) == pytest.approx(
         120
     )
+
+
+def test_counts_off_the_globe_are_kept(off_the_globe):
+    tiler = Tiler(off_the_globe.content)
+    # Decoding a world's mesh is slow, so the sums are taken on the way to the encoder.
+    for z in range(3):
+        with mock.patch.object(mvt, "encode", wraps=mvt.encode) as encode:
+            for x, y in np.ndindex(2**z, 2**z):
+                tiler.vector(z, x, y)
+        found = sum(call.args[2][:, 0].sum() for call in encode.call_args_list)
+        assert found == pytest.approx(off_the_globe.total, rel=1e-6), z
+
+
+def test_counts_off_the_globe_lie_on_its_rim(gridded):
+    counts = np.zeros((8, 8))
+    counts[7, 0] = 100  # The north-west corner of the map.
+    tiler = Tiler(gridded(counts, "mollweide").content)
+    tile = tiler.vector(1, 0, 0)
+    assert total(tile) == pytest.approx(100)
+    assert max(shapely.geometry.shape(f["geometry"]).bounds[2] for f in features(tile)) <= 1
+
+
+@pytest.mark.parametrize(("place", "upright"), [("city", True), ("britain", False)])
+def test_slivers_are_bundled_and_keep_their_sums(striped, rng, place, upright):
+    release = striped(rng.uniform(0, 9, 4096) * np.linspace(0, 1, 4096), place, upright)
+    tiler = Tiler(release.content)
+    tiler.max_zoom = 18
+    lon, lat, z = tiler.tilejson()["center"]
+    x, y = map(int, tile_at(lon, lat, z - 2))
+    tiles = [Tile(z - 2, x + i - 1, y + j - 1) for i, j in np.ndindex(3, 3)]
+    found = [total(tiler.vector(*tile)) for tile in tiles]
+    ground = GeoSeries([shapely.box(*tile.reach) for tile in tiles], crs=4326)
+    assert sum(found) == pytest.approx(release.total, rel=1e-6)
+    assert found == pytest.approx(release.count(ground), abs=release.total / 1000)
+    assert len(features(tiler.vector(z - 2, x, y))) < 2000
 
 
 def test_outer_rings_run_clockwise_within_the_tile(anywhere):
