@@ -76,7 +76,8 @@ def _frames(surface: Surface, options: Options) -> tuple[Iterator[GeoDataFrame],
         return _cells(surface), lattice.width
     grid = grids.square_grid(lattice, options.grid, MAX_GRID_CELLS)
     squares = _projected_grid if lattice.geographic else _grid
-    return (squares(surface, piece) for piece in grid.pieces(BATCH_ROWS)), np.ptp(grid.x_edges)
+    frames = (squares(surface, piece) for piece in grid.pieces(BATCH_ROWS))
+    return frames, float(np.ptp(grid.x_edges))
 
 
 def _cells(surface: Surface) -> Iterator[GeoDataFrame]:

@@ -27,7 +27,8 @@ class Spool:
     """
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._writer = file, None
+        self._file = file
+        self._writer: Any = None
         self.schema: Any = None
         self.crs: Any = None
         self.geometry, self.rows, self.farthest_x = "", 0, 0.0

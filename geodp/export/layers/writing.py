@@ -91,7 +91,7 @@ def write_plain(
 ) -> None:
     """Write one frame or more, without any geometry, as ``.csv`` or ``.parquet``."""
     if ending == ".csv":
-        tables, writer_of = map(_csv_table, frames), pyarrow.csv.CSVWriter
+        tables, writer_of = (_csv_table(frame) for frame in frames), pyarrow.csv.CSVWriter
     else:
         tables = (pyarrow.table(attributes(f, nested=True), metadata=metadata) for f in frames)
         writer_of = pyarrow.parquet.ParquetWriter

@@ -34,7 +34,8 @@ class Rim(NamedTuple):
         west, south, east, north = within_reach(lonlat_extent(lattice))
         lon, lat = np.meshgrid(np.linspace(west, east, 33), np.linspace(south, north, 33))
         project = transformer(LONLAT, lattice.crs).transform
-        x, y = project(*(np.array([v[:, 0], v[0], v[:, -1], v[-1]]) for v in (lon, lat)))
+        lon, lat = (np.array([v[:, 0], v[0], v[:, -1], v[-1]]) for v in (lon, lat))
+        x, y = project(lon, lat)
         if not np.isfinite([x, y]).all():
             return None
         middle = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2

@@ -3,12 +3,15 @@
 Means are positions in the value's range, from 0 to 1.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import optimize
 
 from geodp.domain.arrays import Floats
-from geodp.inference.tables.relatives import Layout
+from geodp.inference.tables.relatives import Layout, Relatives
 
+_BLOCK = 4096
 _FIRMNESS = (1, 10)
 _SPREADS = np.geomspace(1e-5, 0.1, 13)
 """The variances of true means about their expectations that the fit picks among."""
@@ -24,19 +27,35 @@ def mean_positions(parts: Floats, variance: float, counts: Floats, layout: Layou
     spread = _spread(departure, noise, expected, counts)
     precision = 1 / (noise + spread)
     own = precision * departure, precision
-    groups: list[list[Floats]] = [
-        [total(each) - each for each in own] for total in layout.main_effects
-    ]
-    groups += [[relatives(each) for each in own] for relatives in layout.relatives]
-    hints = [sums / (weights + f / spread.min()) for sums, weights in groups for f in _FIRMNESS]
-    if hints:
-        design, root = np.reshape(hints, (len(hints), -1)), np.sqrt(precision).ravel()
-        rows = np.vstack([(design * root).T, 2 * np.eye(len(hints))])
-        fit = optimize.nnls(rows, np.r_[departure.ravel() * root, np.zeros(len(hints))])[0]
-        expected = (expected + (fit @ design).reshape(counts.shape)).clip(0.01, 0.99)
+    kinds = [*(partial(_without_own, total) for total in layout.main_effects), *layout.relatives]
+    # These are most of a large table's memory, so they are held once, in single precision.
+    hints = np.empty((len(kinds), len(_FIRMNESS), *counts.shape), np.float32)
+    for hint, kind in zip(hints, kinds, strict=True):
+        sums, weights = map(kind, own)
+        hint[:] = [sums / (weights + firmness / spread.min()) for firmness in _FIRMNESS]
+    if kinds:
+        design = hints.reshape(-1, counts.size)
+        fit = _weights(design, departure.ravel(), precision.ravel())
+        expected = (expected + np.einsum("h,he", fit, design).reshape(counts.shape)).clip(
+            0.01, 0.99
+        )
         departure, noise = _departures(parts, variance, counts, expected)
         spread = _spread(departure, noise, expected, counts)
     return (expected + departure * spread / (spread + noise)).clip(0, 1)
+
+
+def _without_own(total: Relatives, values: Floats) -> Floats:
+    return total(values) - values
+
+
+def _weights(design: Floats, target: Floats, precision: Floats) -> Floats:
+    """Non-negative ridge regression on the rows of a design, factored a block at a time."""
+    triangle = 2 * np.eye(len(design), len(design) + 1)
+    for start in range(0, len(target), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        rows = np.vstack([design[:, block], target[block]]) * np.sqrt(precision[block])
+        triangle = np.linalg.qr(np.vstack([triangle, rows.T]), "r")
+    return optimize.nnls(triangle[:, :-1], triangle[:, -1])[0]
 
 
 def _departures(
