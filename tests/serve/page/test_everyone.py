@@ -15,18 +15,15 @@ FAULTS = """async () => (await axe.run()).violations
 
 @pytest.mark.skipif(not AXE.exists(), reason="run `npm install --no-save axe-core`")
 @pytest.mark.parametrize(
-    ("device", "name", "parts"),
-    [
-        ("desktop", "city", "&box=-74,40.7,-73.9,40.8&hour=18&since.hour=03&lost"),
-        ("phone", "city", "&box=-74,40.7,-73.9,40.8"),
-        ("phone", "flows", "&zone=105"),
-    ],
+    ("name", "parts"),
+    [("city", "&box=-74,40.7,-73.9,40.8&hour=18&since.hour=03&measure=?"), ("flows", "&zone=105")],
 )
-def test_axe_finds_nothing(request, publish, device, name, parts):
-    page = request.getfixturevalue(device)
-    page.open(publish(name, request.getfixturevalue(name)), parts=parts)
+def test_axe_finds_nothing_on_a_desktop_or_a_phone(request, desktop, publish, name, parts):
+    page = desktop.open(publish(name, request.getfixturevalue(name)), parts=parts)
     page.tab.click(".factor summary")
     page.tab.evaluate(AXE.read_text("utf-8"))
+    assert page.tab.evaluate(FAULTS) == []
+    page.tab.set_viewport_size({"width": 375, "height": 667})
     assert page.settle().tab.evaluate(FAULTS) == []
 
 

@@ -76,10 +76,11 @@ def test_a_street_map_is_fetched_on_request_and_cannot_hide_the_counts(browser, 
         assert warm(page.go("11/40.73/-73.98").picture()) > 0.1, "while every tile hangs"
         assert {route.request.url.split("/")[2] for route in asked} == {"tile.openstreetmap.de"}
 
-        asked.pop().abort()
-        for route in asked:
-            route.fulfill(body=tile.getvalue(), headers={"Access-Control-Allow-Origin": "*"})
-        expect(page.tab.locator("#notices")).to_contain_text("did not arrive")
-        assert np.median(page.picture()) < 200
-        page.press("Switch it off")
+        page.press("Street map")
         assert "OpenStreetMap" not in page.text("#attribution")
+        headers = {"Access-Control-Allow-Origin": "*"}
+        context.route("**/*.png", lambda route: route.fulfill(body=tile.getvalue(), headers=headers))
+        context.route("**/*.png", lambda route: route.abort(), times=1)
+        page.press("Street map")
+        expect(page.tab.locator("#notices")).to_contain_text("did not arrive")
+        assert any(np.median(page.picture()) < 200 for _ in range(50)), "the others are drawn"

@@ -10,7 +10,6 @@ export const EMPTY = { type: "FeatureCollection", features: [] };
 export const ABOVE_COUNTS = "uncovered";
 
 const [LAND, WATER] = ["#fafaf8", "#d5e3ec"];
-const STREETS_PATIENCE_MS = 10_000;
 const LABELS = {
   city: { font: "600 13px", colour: "#252b38" },
   town: { font: "500 11.5px", colour: "#3c4454" },
@@ -122,7 +121,7 @@ function offerStreets(map, { url, host, credit, max_zoom: maxzoom, shown }) {
   maplibregl.config.MAX_PARALLEL_IMAGE_REQUESTS_PER_FRAME = 1024;
   maplibregl.addProtocol("streets", async (request) => {
     try {
-      const response = await fetched(request.url.slice("streets://".length), {}, STREETS_PATIENCE_MS);
+      const response = await fetched(request.url.slice("streets://".length));
       return { data: await createImageBitmap(await response.blob()) };
     } catch {
       const text = `Some of the street map did not arrive from ${host}. The counts are not affected.`;

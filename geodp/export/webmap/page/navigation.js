@@ -56,8 +56,7 @@ function showCoordinates(place, zoom) {
 
 /** Resolves once a source's tiles are on the screen, whatever other sources are waiting for. */
 export async function drawn(map, source) {
-  do {
-    map.triggerRepaint();
-    await map.once("render");
-  } while (!map.isSourceLoaded(source));
+  map.triggerRepaint();
+  do await map.once("render");
+  while (!map.isSourceLoaded(source));
 }

@@ -6,9 +6,9 @@ const PATIENCE_MS = 30_000;
 export class Replaced extends Error {}
 
 /** A successful response. The time limit is on its first byte, since a download may be long. */
-export async function fetched(url, options, patience = PATIENCE_MS) {
+export async function fetched(url, options) {
   const limit = new AbortController();
-  const timer = setTimeout(() => limit.abort(), patience);
+  const timer = setTimeout(() => limit.abort(), PATIENCE_MS);
   const response = await fetch(url, { ...options, signal: limit.signal })
     .catch(() => Promise.reject(new Error("The server cannot be reached.")))
     .finally(() => clearTimeout(timer));
