@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import shapely
 
-from geodp.accounting.estimand import counted_fields, noun, value_words
+from geodp.accounting.estimand import counted_fields, counted_words, noun, value_words
 from geodp.accounting.statement import disclosure, plain_words
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
@@ -101,6 +102,7 @@ def _words(manifest: Manifest) -> Json:
         "Period": about.period,
         "Source": about.source,
         "Figures": f"Estimated numbers of {counted}. {value_words(manifest)}".strip(),
+        "Limit": counted_words(manifest),
         "Time zone": axis and axis.timezone,
     }
     return {
@@ -114,6 +116,7 @@ def _words(manifest: Manifest) -> Json:
         "statement": plain_words(manifest),
         "guarantee": f"{manifest.budget} for {manifest.unit}",
         "counted": counted_fields(manifest),
+        "rescaled": manifest.rescaled,
         "per": manifest.unit.per,
         "level": LEVEL,
         "clock": clock(manifest),
@@ -122,8 +125,10 @@ def _words(manifest: Manifest) -> Json:
 
 
 def _of_table(table: ZoneTable) -> Json:
+    dimension = shapely.get_dimensions(table.zones.layer.geometry.to_numpy()).max()
     return {
         "zones": True,
+        "marks": ("points", "lines", "areas")[dimension],
         "coverage": zone_coverage(table),
         "flows": table.manifest.flows,
         "addsUp": table.manifest.count != "people",

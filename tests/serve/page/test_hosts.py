@@ -79,7 +79,9 @@ def test_a_street_map_is_fetched_on_request_and_cannot_hide_the_counts(browser, 
         page.press("Street map")
         assert "OpenStreetMap" not in page.text("#attribution")
         headers = {"Access-Control-Allow-Origin": "*"}
-        context.route("**/*.png", lambda route: route.fulfill(body=tile.getvalue(), headers=headers))
+        context.route(
+            "**/*.png", lambda route: route.fulfill(body=tile.getvalue(), headers=headers)
+        )
         context.route("**/*.png", lambda route: route.abort(), times=1)
         page.press("Street map")
         expect(page.tab.locator("#notices")).to_contain_text("did not arrive")

@@ -2,6 +2,7 @@
 
 import re
 
+import geopandas
 import numpy as np
 import pytest
 
@@ -59,5 +60,21 @@ def test_distinct_people_are_never_added_up(phone, serving, trips, districts):
         page.tab.touchscreen.tap(*page.at(page.frame["width"] / 2, page.frame["height"] / 2))
         page.press("cash")
         (count,) = people.table().query("zone == 105 and slice == 'cash'")["count"]
-        assert (page.text("#when"), page.text("#noun")) == ("Cash", "distinct people")
+        assert (page.text("#when"), page.text("#noun")) == ("cash", "distinct people")
         assert number(page.text("#count")) == pytest.approx(count, rel=0.01)
+
+
+def test_docks_can_be_seen_and_empty_ones_are_left_grey(desktop, publish, trips):
+    """One dock is in the middle of the city, and 400 are out at sea."""
+    lon, lat = np.meshgrid(np.linspace(-73.9, -73.7, 20), np.linspace(40.3, 40.45, 20))
+    places = geopandas.points_from_xy([-73.98, *lon.ravel()], [40.73, *lat.ravel()], crs=4326)
+    docks = geopandas.GeoDataFrame({"code": range(401)}, geometry=places)
+    slicing = {"time": "time", "timezone": "UTC", "slices": "hour"}
+    table = geodp.privatize(
+        trips, zones=docks, zone_id="code", within=300, epsilon=1, unit="row", **slicing
+    )
+    assert (table.content.by_zone()["low"] > 0).sum() > 3
+    page = desktop.open(publish("docks", table), "7/40.73/-73.98")
+    assert page.tab.locator("#ranking tbody th").all_inner_texts() == ["Zone 0"]
+    page.tab.mouse.click(*page.at(page.frame["width"] / 2 + 4, page.frame["height"] / 2))
+    assert page.text("#subject") == "Zone 0"

@@ -30,15 +30,18 @@ export function showAnswer(release, subject, answer, { measure, since, uneven },
   const { headline, isNumber, range } = reading(answer, measure, Boolean(since));
   const { counted_rows: most, note } = release.counted;
   const truth = since ? "change" : measure === "count" ? "count" : measureWords(release, measure);
-  const meaning = `The range is meant to hold ${most ? `the ${truth} so limited` : `the true ${truth}`} 95 times in 100.`;
+  const cap = most && `${digits(most, 9)} per person${release.per ? ` a ${release.per}` : ""}`;
+  // A limit that was not scaled up for may leave out most of the rows, so it is explained in full.
+  const limit = most && (release.rescaled ? `The figures take in up to ${cap}.` : note);
+  const target = most ? `the ${truth} so limited` : `the true ${truth}`;
+  const meaning = `The range is meant to hold ${target} 95 times in 100.`;
   const verdict = [
     range && uneven && measure !== "mean" && "One selection is longer than the other, which alone makes a difference.",
     VERDICTS[headline],
     subject.remark,
-    ...(range ? [since && changeWords(answer, measure), note, (isNumber || most) && meaning] : []),
+    ...(range ? [since && changeWords(answer, measure), limit, (isNumber || most) && meaning] : []),
   ];
-  const limit = most && range ? ` · up to ${digits(most, 9)} per person${release.per ? ` a ${release.per}` : ""}` : "";
-  const texts = { subject: subject.name + limit, count: headline, range, when };
+  const texts = { subject: subject.name + (most && range ? ` · up to ${cap}` : ""), count: headline, range, when };
   const noun = isNumber ? measureWords(release, measure) : "";
   fill({ ...texts, noun, verdict: verdict.filter(Boolean).join(" ") }, isNumber);
   element("download").hidden = !subject.ring;

@@ -12,6 +12,8 @@ export const makeChart = () =>
 /** Each bar has a `label`, a `title`, a `style`, and a `figure` or null. */
 export function drawChart(svg, bars, onPick) {
   const figures = bars.map((bar) => bar.figure).filter(Boolean);
+  if (!figures.length)
+    return svg.replaceChildren(makeSvg("text", { x: WIDTH / 2, y: HEIGHT / 2, "text-anchor": "middle" }, "No figures"));
   const most = Math.max(...figures.map(({ high }) => high), 0);
   const least = Math.min(...figures.map(({ low }) => low), 0);
   const y = (value) => BOTTOM - ((value - least) / (most - least || 1)) * (BOTTOM - TOP);

@@ -12,6 +12,8 @@ export function colour(release, answers, { measure, since }, earlier, sizes) {
   const values = answers.map((answer, at) => {
     if (answer.covered === 0 || doubtAbout(answer, measure, Boolean(since))) return null;
     const { value, low, high } = figureOf(answer, measure);
+    // Among hundreds of places, noise alone makes dozens of changes that are barely clear.
+    if (since && Math.min(Math.abs(low), Math.abs(high)) < (high - low) / 6) return null;
     // A mean that could lie in most of the declared range says nothing.
     const vague = measure === "mean" && !since && high - low > (release.valueRange[1] - release.valueRange[0]) / 2;
     return vague ? null : value / (sizes?.[at] || 1);

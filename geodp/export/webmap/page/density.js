@@ -11,7 +11,7 @@ import { capitalised, compact, digits } from "./words.js";
 
 const CACHED_TILES = 200;
 /** The shares of the points in view that may be left blank, and that may be darkest. */
-const [BLANK, DARKEST] = [0.002, 0.06];
+const [BLANK, DARKEST] = [0.005, 0.06];
 
 export class DensityLayer {
   #cache = new Map();

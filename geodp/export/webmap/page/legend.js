@@ -8,7 +8,7 @@ export function addLegend() {
 }
 
 /**
- * `keys` maps the styles of swatches (blank, uncovered, failed) to their meanings. The breaks of
+ * `keys` maps the styles of swatches (blank, grey, uncovered, failed) to their meanings. The breaks of
  * the scale, which is null if nothing is drawn, are shown multiplied by `factor`.
  */
 export function showLegend(title, scale, keys, factor = 1) {

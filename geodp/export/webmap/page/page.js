@@ -120,7 +120,7 @@ export class Page {
     if (!isLatest()) return;
     const when = [slicer.selection, slicer.since].filter(Boolean).map(({ words }) => words).join(", against ");
     const clock = when && release.clock ? ` (${release.clock})` : "";
-    showAnswer(release, subject, answer, question, capitalised(when) + clock);
+    showAnswer(release, subject, answer, question, when.replace(/^all /, "All ") + clock);
     element("download").onclick = () => saveArea(release, subject.ring, columnsOf(answer), this.#labels);
   }
 

@@ -32,11 +32,7 @@ export class Scale {
       return all.filter((_, at) => !(all[at + 1] <= low) && !(all[at - 1] >= high));
     });
     const breaks = options.find((each) => stride === 1 && each.length <= MOST_BREAKS);
-    const chosen = breaks ?? options.at(-1);
-    // A whole power of ten above the highest value would leave the darkest colours unused.
-    const top = roundStep(high);
-    if (!breaks && top > chosen.at(-2) && top < chosen.at(-1)) chosen.splice(top < 3 * chosen.at(-2) ? -2 : -1, 2, top);
-    return new Scale(chosen, colours, Math.log);
+    return new Scale(breaks ?? trimmed(options.at(-1), low, high), colours, Math.log);
   }
 
   static linear(low, high, colours) {
@@ -61,6 +57,12 @@ export class Scale {
     const part = (place - places[step]) / (places[step + 1] - places[step]);
     return this.palette[Math.round((255 * (step + part)) / (breaks.length - 1))];
   }
+}
+
+/** Whole powers of ten beyond the values would leave the colours at each end unused. */
+function trimmed(powers, low, high) {
+  const [bottom, top] = [Number((1 / roundStep(1 / low)).toPrecision(1)), roundStep(high)];
+  return [bottom, ...powers.filter((power) => power > 3 * bottom && 3 * power < top), top];
 }
 
 const BINS_PER_DECADE = 20;

@@ -69,5 +69,7 @@ export function doubtAbout(answer, measure, isChange = false) {
   if (!figure) return "Too few to tell";
   if (isChange) return isClear(figure) ? null : "No clear change";
   if (answer.too_fine) return "Too fine to tell";
-  return answer.low > 0 ? null : "Too few to tell";
+  // A table's interval follows the noisy sum, so in one empty zone of 40 it leaves out zero.
+  const isDrowned = !("too_fine" in answer) && answer.count < (answer.high - answer.low) / 2;
+  return answer.low > 0 && !isDrowned ? null : "Too few to tell";
 }

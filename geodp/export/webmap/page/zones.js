@@ -1,12 +1,12 @@
 // The view of a release that is a table: its zones in colours, and the flows of a picked zone.
 
-import { ABOVE_COUNTS, addLabels, EMPTY, showStreetsThrough } from "./backdrop.js";
 import { blankWords, colour, legendTitle, scaleKey } from "./choropleth.js";
 import { element, fillTable, offer } from "./dom.js";
 import { showLegend } from "./legend.js";
 import { drawn } from "./navigation.js";
 import { failed, succeeded } from "./notices.js";
 import { ask, columnsOf } from "./questions.js";
+import { ZoneShapes } from "./shapes.js";
 import { hideTip, showTip } from "./tip.js";
 import { figureOf, reading } from "./words.js";
 
@@ -24,7 +24,7 @@ export class ZoneView {
     Object.assign(this, { map, release, source, onRetry });
     this.zones = layer.zones;
     this.onChange = () => Promise.all([onSubject(), onRetry()]);
-    addLayers(map, layer);
+    this.shapes = new ZoneShapes(map, layer, release.marks);
     this.#followPointer();
     this.#offerZones();
     this.showDirection = offer("directions", release.flows ? DIRECTIONS : {}, (direction) => {
@@ -74,9 +74,13 @@ export class ZoneView {
     const key = `${followed} ${scaleKey(question)}`;
     const { colours, scale } = colour(release, answers, question, key === this.#shown.key ? this.#shown.scale : null);
     this.#shown = { asked: error ? null : asked, key, scale, answers, question, followed };
-    this.zones.forEach((_, id) => map.setFeatureState({ source: "zones", id }, { colour: colours[id] ?? null }));
+    this.shapes.paint(colours);
     this.#showLeaders(colours);
-    const keys = { blank: error ? "Not loaded" : blankWords(question), uncovered: release.coverage.partial && "Not covered" };
+    const keys = {
+      grey: error ? "Not loaded" : blankWords(question),
+      blank: "In no zone, so not covered",
+      uncovered: release.coverage.partial && "Not covered",
+    };
     showLegend(legendTitle(release, question) + this.#byWords(), scale, keys);
     this.#markBusy(false);
     if (error) failed("zones", error, this.onRetry);
@@ -111,7 +115,7 @@ export class ZoneView {
   #showPicked() {
     element("zone").value = this.#zone ?? "";
     this.showDirection(this.#direction);
-    for (const id of ["picked-halo", "picked"]) this.map.setFilter(id, ["==", ["id"], this.#zone ?? -1]);
+    this.shapes.outline(this.#zone);
   }
 
   /** The zones with the largest figures: in a table and, for a picked zone's flows, as lines. */
@@ -127,12 +131,7 @@ export class ZoneView {
     fillTable(element("ranking"), caption, ["Zone", "Estimate", "Likely range"], rows);
     element("ranking").hidden = !rows.length;
     const ends = followed === null || question.measure === "mean" ? [] : leaders.filter((at) => at !== followed);
-    const features = ends.slice(0, MOST_LINES).map((at) => ({
-      type: "Feature",
-      properties: { width: Math.max((7 * size(at)) / size(ends[0]), 1) },
-      geometry: arc(this.zones[followed].centre, this.zones[at].centre),
-    }));
-    this.map.getSource("flows").setData({ type: "FeatureCollection", features });
+    this.shapes.link(followed, ends.slice(0, MOST_LINES).map((at) => [at, size(at) / size(ends[0])]));
   }
 
   #rows() {
@@ -160,10 +159,7 @@ export class ZoneView {
 
   #followPointer() {
     const { map } = this;
-    const under = ({ x, y }) => {
-      const find = (where) => map.queryRenderedFeatures(where, { layers: ["zones"] })[0]?.id;
-      return find([x, y]) ?? find([[x - 6, y - 6], [x + 6, y + 6]]) ?? null;
-    };
+    const under = (point) => this.shapes.under(point);
     map.on("click", ({ point }) => this.#pick(under(point) === this.#zone ? null : under(point)));
     map.on("mousemove", ({ point }) => {
       const [zone, { answers, question }] = [under(point), this.#shown];
@@ -174,39 +170,4 @@ export class ZoneView {
     map.on("mouseout", hideTip);
     map.on("movestart", hideTip);
   }
-}
-
-function addLayers(map, { zones, shapes }) {
-  const feature = (geometry, id, properties) => ({ type: "Feature", id, geometry, properties });
-  const collection = (features) => ({ type: "geojson", data: { type: "FeatureCollection", features } });
-  const labels = zones.filter(({ zoom }) => zoom !== null).map(({ centre, name, zoom }, at) =>
-    feature({ type: "Point", coordinates: centre }, at, { kind: "own", name, zoom, order: zoom - 99 }),
-  );
-  map.addSource("zones", { ...collection(shapes.map((shape, at) => feature(shape, at))), tolerance: 0.2 });
-  map.addSource("zone-names", collection(labels));
-  map.addSource("flows", { type: "geojson", data: EMPTY });
-  const fill = { "fill-color": ["to-color", ["coalesce", ["feature-state", "colour"], "#fafaf8"]] };
-  map.addLayer({ id: "zones", type: "fill", source: "zones", paint: fill }, ABOVE_COUNTS);
-  showStreetsThrough(map, "zones", "fill-opacity");
-  const line = (id, source, colour, width) => {
-    const [layout, paint] = [{ "line-cap": "round", "line-join": "round" }, { "line-color": colour, "line-width": width }];
-    map.addLayer({ id, type: "line", source, layout, paint }, "labels");
-  };
-  line("zone-borders", "zones", "#4a426055", zones.length > 2000 ? 0.2 : 0.6);
-  line("flows-halo", "flows", "#ffffffcc", ["+", ["get", "width"], 2]);
-  line("flows", "flows", "#0b5cc2", ["get", "width"]);
-  line("picked-halo", "zones", "#fff", 5);
-  line("picked", "zones", "#0b5cc2", 2.5);
-  addLabels(map, "zone-names", "zone-names");
-}
-
-/** A line that bends a little, so that flows in one direction stay apart. */
-function arc([x0, y0], [lon, y1]) {
-  const x1 = lon + 360 * Math.round((x0 - lon) / 360);
-  const coordinates = Array.from({ length: 25 }, (_, step) => {
-    const [along, aside] = [step / 24, (0.5 * step * (24 - step)) / 24 ** 2];
-    const lat = y0 + along * (y1 - y0) + aside * (x1 - x0);
-    return [x0 + along * (x1 - x0) - aside * (y1 - y0), Math.min(Math.max(lat, -85), 85)];
-  });
-  return { type: "LineString", coordinates };
 }
