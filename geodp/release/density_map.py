@@ -45,6 +45,8 @@ class DensityMap:
         A tree for each slice. With ``profiles``, one tree of all the slices that were built.
     values
         If a value is summed: its tables, whose slices follow one another.
+    known_rounding
+        Of a pruned map, whose own trees no longer show it.
     """
 
     manifest: Manifest
@@ -53,6 +55,7 @@ class DensityMap:
     mask: "Mask | None" = None
     profiles: Profiles | None = None
     values: Sequence[ValueCells] = ()
+    known_rounding: Rounding | None = None
 
     @cached_property
     def trees(self) -> tuple[Tree, ...]:
@@ -69,7 +72,7 @@ class DensityMap:
 
     @cached_property
     def _answerer(self) -> Answerer:
-        return Answerer(self.lattice, self.trees, self.estimates)
+        return Answerer(self.lattice, self.trees, self.estimates, self.known_rounding)
 
     @property
     def rounding(self) -> Rounding:

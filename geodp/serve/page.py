@@ -15,6 +15,7 @@ from geodp.domain.limits import MAX_SLICES
 from geodp.export.webmap.description import LEVEL, STRICT_LEVEL, WebMap
 from geodp.export.webmap.geojson import encoded
 from geodp.release.answer import plain
+from geodp.release.pruning import pruned_for
 from geodp.release.zone_table import ZoneTable
 from geodp.serve.geojson import FeatureCollection, regions
 from geodp.serve.selections import Selections
@@ -132,14 +133,16 @@ def _answers(content: Any, question: Question) -> list[dict[str, Any]]:
     too_many = sum(map(len, question.selections)) > 4 * max(len(content.slices), 1)
     if too_many or areas * len(question.selections) > _MOST_ANSWERS:
         raise GeodpError("That is too much for one request. Ask about fewer areas or slices.")
-    chosen = (content.select(_labels(content.slices, {*own})) for own in question.selections)
+    chosen = [_labels(content.slices, {*own}) for own in question.selections]
     if isinstance(content, ZoneTable):
-        level = STRICT_LEVEL if question.strict else LEVEL
-        return [plain(_of_zones(table, question.zones or [], level)) for table in chosen]
+        level, ends = STRICT_LEVEL if question.strict else LEVEL, question.zones or []
+        return [plain(_of_zones(content.select(labels), ends, level)) for labels in chosen]
     lattice = content.lattice
     place = regions(question.areas, lattice) if question.areas else lattice.to_map(lattice.whole)
+    if len(place) == 1 and len(chosen) > 2:
+        content = pruned_for(content, place)
+    figures = (content.select(labels).figures(place, LEVEL) for labels in chosen)
     # The page measures for itself how much of an area is covered.
-    figures = (release.figures(place, LEVEL) for release in chosen)
     return [plain({k: v for k, v in own.items() if k != "covered"}) for own in figures]
 
 

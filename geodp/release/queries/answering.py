@@ -40,7 +40,15 @@ class Answerer:
     Trees that are a selection from a larger estimate give that as ``whole``.
     """
 
-    def __init__(self, lattice: Lattice, trees: Sequence[Tree], whole: Sequence[Tree] = ()) -> None:
+    def __init__(
+        self,
+        lattice: Lattice,
+        trees: Sequence[Tree],
+        whole: Sequence[Tree] = (),
+        rounding: Rounding | None = None,
+    ) -> None:
+        if rounding is not None:
+            self.rounding = rounding
         self._lattice, self._trees, self._whole = lattice, trees, whole or trees
         self._nodes, self._walked = sum(len(tree.rects) for tree in trees), 0
         self._lock = threading.Lock()

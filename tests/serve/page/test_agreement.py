@@ -7,6 +7,7 @@ import pytest
 import shapely
 
 import geodp
+from geodp.release.pruning import pruned_for
 from geodp.serve.app import create_app
 
 ASK = """async ([place, question]) => {
@@ -124,6 +125,16 @@ def test_areas_of_a_folder(request, asker, publish, areas, name, selections):
         change = labels(release, after).query(areas, since=labels(release, before))
         found = ask(rings(areas), after, before)
         assert_same(found, change.rename(columns={"difference": "count"}))
+
+
+def test_the_server_charts_an_area_from_a_pruned_map(city, areas):
+    whole = city.content
+    for area in (areas[[at]] for at in (0, 7, 15, 16, 20, 29)):
+        small = pruned_for(whole, area)
+        for labels in (["03"], ["17", "18"]):
+            found, wanted = (pd.DataFrame(m.select(labels).figures(area)) for m in (small, whole))
+            pd.testing.assert_frame_equal(found, wanted, rtol=1e-5)
+    assert small.size < whole.size / 2
 
 
 def test_slices_on_both_sides_of_a_change_cancel(asker, publish, city, areas):

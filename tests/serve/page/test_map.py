@@ -135,8 +135,8 @@ def test_colours_suit_a_busy_selection(at_city, city):
     assert np.ptp(np.quantile(shades(page.picture()), [0.05, 0.99])) > 0.4
 
 
-def test_the_address_holds_every_choice(desktop, publish, city):
-    page = desktop.open(publish("city", city))
+def test_the_address_holds_every_choice(at_city, city):
+    page = at_city.go()
     polygon = page.polygon(CORNERS)
     page.press("17", "18", "21", "Total fare")
     expect(page.tab).to_have_url(re.compile("hour=17:18,21.*measure=sum"))

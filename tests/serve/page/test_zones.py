@@ -67,14 +67,14 @@ def test_distinct_people_are_never_added_up(phone, serving, trips, districts):
 def test_docks_can_be_seen_and_empty_ones_are_left_grey(desktop, publish, trips):
     """One dock is in the middle of the city, and 400 are out at sea."""
     lon, lat = np.meshgrid(np.linspace(-73.9, -73.7, 20), np.linspace(40.3, 40.45, 20))
-    places = geopandas.points_from_xy([-73.98, *lon.ravel()], [40.73, *lat.ravel()], crs=4326)
+    places = geopandas.points_from_xy([-73.96, *lon.ravel()], [40.745, *lat.ravel()], crs=4326)
     docks = geopandas.GeoDataFrame({"code": range(401)}, geometry=places)
-    slicing = {"time": "time", "timezone": "UTC", "slices": "hour"}
+    slicing = {"time": "time", "timezone": "America/New_York", "slices": "hour"}
     table = geodp.privatize(
-        trips, zones=docks, zone_id="code", within=300, epsilon=1, unit="row", **slicing
+        trips, zones=docks, zone_id="code", within=700, epsilon=1, unit="row", **slicing
     )
     assert (table.content.by_zone()["low"] > 0).sum() > 3
-    page = desktop.open(publish("docks", table), "7/40.73/-73.98")
+    page = desktop.open(publish("docks", table), "6/40.745/-73.96")
     assert page.tab.locator("#ranking tbody th").all_inner_texts() == ["Zone 0"]
     page.tab.mouse.click(*page.at(page.frame["width"] / 2 + 4, page.frame["height"] / 2))
     assert page.text("#subject") == "Zone 0"

@@ -17,6 +17,8 @@ export function createMap({ view, extent, title }) {
     fadeDuration: 0,
     locale: { "Map.Title": `Map: ${title}` },
   });
+  // New tiles that replace others still on their way are reported as an error.
+  map.on("error", ({ error }) => error.message === "AbortError" || console.error(error));
   map.touchZoomRotate.disableRotation();
   map.keyboard.disableRotation();
   map.addControl(new maplibregl.ScaleControl(), "bottom-right");
