@@ -64,17 +64,15 @@ def test_distinct_people_are_never_added_up(phone, serving, trips, districts):
         assert number(page.text("#count")) == pytest.approx(count, rel=0.01)
 
 
-def test_docks_can_be_seen_and_empty_ones_are_left_grey(desktop, publish, trips):
-    """One dock is in the middle of the city, and 400 are out at sea."""
-    lon, lat = np.meshgrid(np.linspace(-73.9, -73.7, 20), np.linspace(40.3, 40.45, 20))
-    places = geopandas.points_from_xy([-73.96, *lon.ravel()], [40.745, *lat.ravel()], crs=4326)
-    docks = geopandas.GeoDataFrame({"code": range(401)}, geometry=places)
-    slicing = {"time": "time", "timezone": "America/New_York", "slices": "hour"}
-    table = geodp.privatize(
-        trips, zones=docks, zone_id="code", within=700, epsilon=1, unit="row", **slicing
-    )
-    assert (table.content.by_zone()["low"] > 0).sum() > 3
+def test_a_dock_can_be_picked_and_noise_gets_no_number(desktop, publish, trips):
+    places = geopandas.points_from_xy([-73.96, -73.7], [40.745, 40.3], crs=4326)
+    docks = geopandas.GeoDataFrame({"code": ["Town", "Sea"]}, geometry=places)
+    table = geodp.privatize(trips, zones=docks, zone_id="code", within=700, epsilon=1, unit="row")
     page = desktop.open(publish("docks", table), "6/40.745/-73.96")
-    assert page.tab.locator("#ranking tbody th").all_inner_texts() == ["Zone 0"]
+    assert page.tab.locator("#ranking tbody th").all_inner_texts() == ["Town"]
+    assert warm(page.picture()) * page.frame["width"] * page.frame["height"] > 30
     page.tab.mouse.click(*page.at(page.frame["width"] / 2 + 4, page.frame["height"] / 2))
-    assert page.text("#subject") == "Zone 0"
+    assert page.text("#subject") == "Town"
+    # An empty zone whose noise is large, as one in forty is.
+    read = 'async (answer) => (await import("./assets/words.js")).reading(answer, "count").headline'
+    assert page.tab.evaluate(read, {"count": 3, "low": 2, "high": 48}) == "Too few to tell"
