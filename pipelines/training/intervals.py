@@ -40,7 +40,7 @@ def maps(folder, rng):
         points = pd.read_parquet(folder / f"{entry['name']}.parquet", columns=["lon", "lat"])
         inside = ((points >= entry["bbox"][:2]) & (points < entry["bbox"][2:])).all(axis=1)
         yield points[inside].sort_values("lon"), tuple(entry["bbox"]), per_row
-    sets = scenes.load(folder)
+    sets = [*scenes.load(folder).values()]
     kinds = (crowds.check_ins, crowds.commuters, crowds.fleet)
     for number, decimals in enumerate((9, 9, 9, 9, 9, 9, 3, 4, 4)):
         scene = scenes.scene(rng, sets)

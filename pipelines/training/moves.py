@@ -31,9 +31,11 @@ class Noted(Simulated):
         left, count = self.remaining[nodes] / STEPS, self.shrunk[nodes] / self.coarsening
         size, rise = np.log2(count * left) / 2, np.clip(self._rise[nodes] / 1.39, 0, 1)
         last = size + 1.12 * rise + 0.2 * (1 - left) < 2.65
-        jump = np.where(last, size - 1.4 + 1.8 * rise, np.maximum(0.78 + 0.21 * size, 1))
+        needed = size - 1.4 + 1.8 * rise  # About the levels down to the leaves.
+        jump = np.where(last, needed, np.clip(0.6 * needed + 0.9 - rise, 1, 3))
         jump = np.clip(np.round(jump), 0, JUMP[allowed].max()).astype(int)
-        wanted = 0.8 / (1 + np.exp(0.12 + 0.37 * np.minimum(size, 6) - 0.35 * rise))
+        ahead = np.minimum(needed, self.setting.depth - level) - jump
+        wanted = np.where(level > 0, 0.6 * 0.75**ahead, 0.1)
         fraction = abs(FRACTIONS[:FINISH, None] - wanted).argmin(axis=0)
         fraction[last | (jump == self.setting.depth - level)] = FINISH
         uncertain = (self.steps[nodes] < 0.15 * STEPS) & (count > 8) & (count < 50)

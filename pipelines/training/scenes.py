@@ -9,20 +9,25 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
+from geodp import sample
+
 POINTS = 150_000
 CENTRE = 0.5 + 0.5j
 
 
 def load(folder):
-    """The sets that ``catalog.json`` lists by name and bbox, from NAME.parquet's lon and lat."""
-    sets = []
-    for entry in json.loads(Path(folder, "catalog.json").read_text()):
-        table = pq.read_table(Path(folder, f"{entry['name']}.parquet"), columns=["lon", "lat"])
-        west, south, east, north = entry["bbox"]
-        x = (table["lon"].to_numpy() - west) / (east - west)
-        y = (table["lat"].to_numpy() - south) / (north - south)
-        sets.append(np.random.default_rng(0).permutation(cropped(x + 1j * y)))
-    return sets
+    """By name, the sets that ``catalog.json`` lists, from each NAME.parquet's lon and lat."""
+    return {
+        entry["name"]: _scaled(
+            pq.read_table(Path(folder, f"{entry['name']}.parquet")), entry["bbox"]
+        )
+        for entry in json.loads(Path(folder, "catalog.json").read_text())
+    }
+
+
+def synthetic():
+    """A set to stand in for public ones: the sample city."""
+    return {"sample city": _scaled(sample.city_trips(POINTS), sample.BOUNDS)}
 
 
 def scene(rng, sets):
@@ -128,6 +133,13 @@ def cities(rng, points, sets):
         city = source[:size] - rng.choice(source)
         parts.append(centre + city * (0.1 + 2 * abs(city)) * width * _normal(rng, 1))
     return np.concatenate(parts)
+
+
+def _scaled(table, bounds):
+    west, south, east, north = bounds
+    x = (table["lon"].to_numpy() - west) / (east - west)
+    y = (table["lat"].to_numpy() - south) / (north - south)
+    return np.random.default_rng(0).permutation(cropped(x + 1j * y))
 
 
 def _real(rng, sets):

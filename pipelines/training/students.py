@@ -47,7 +47,7 @@ class Student:
 
     def load(self, layers):
         for model in (self.model, self.average):
-            for each, layer in zip(model[::2], layers, strict=False):
+            for each, layer in zip(model[::2], layers, strict=True):
                 each.weight.data[:] = torch.tensor(layer[:, :-1])
                 each.bias.data[:] = torch.tensor(layer[:, -1])
 
@@ -172,7 +172,7 @@ class Move(Student):
         return [*hidden, (self.basis @ weights, self.basis @ biases)]
 
     def load(self, layers):
-        super().load(layers and [*layers[:-1], np.linalg.pinv(self.basis) @ layers[-1]])
+        super().load([*layers[:-1], np.linalg.pinv(self.basis) @ layers[-1]])
 
     def graduate(self):
         """Forget the rule's examples, and be less sure of its moves."""

@@ -1,29 +1,31 @@
 """Train the networks of the default mechanism on public data. Needs PyTorch.
 
-    python pipelines/training/train.py FOLDER --minutes 45
+    python pipelines/training/train.py [FOLDER ...]
 
-FOLDER holds catalog.json, a list of {"name": ..., "bbox": [west, south, east, north]}, and a file
-NAME.parquet with lon and lat for each. Use public data only: the weights are published.
+A FOLDER is laid out as README.md, beside this script, says. Without one, all maps are synthetic.
+Use public data only: the weights are published.
 
 The estimate's networks learn to predict the true counts. The network that picks moves starts by
 imitating a fixed rule, then improves by trying other moves on the same map and the same noise.
 """
 
 import argparse
-import time
+import gc
 from pathlib import Path
 
 import numpy as np
 import torch
 from moves import Noted, comparisons, imitations
-from scenes import between, load
+from scenes import between, load, synthetic
 from simulation import Case, Outcome
 from students import STUDENTS, sampled
+from threadpoolctl import threadpool_limits
 from truth import random_truth
 
-from geodp.inference.learned.network import WEIGHTS
+from geodp.inference.learned.network import WEIGHTS, trained
 
-RULE_STEPS = 150
+RULE_CASES = 400
+CASES, RATE = 13_000, 3e-3
 
 
 def random_case(rng, truth):
@@ -34,6 +36,8 @@ def random_case(rng, truth):
         epsilon = between(rng, 0.05, 0.2)
     if rng.random() < 0.08:
         epsilon = min(epsilon * between(rng, 0.03, 10), 3e5 / truth.total)
+    elif rng.random() < 0.12:  # As when each person has many rows.
+        epsilon *= between(rng, 0.03, 0.4)
     case = Case(truth, epsilon, int(rng.integers(1 << 50)), gaussian=rng.random() < 0.15)
     if rng.random() < 0.04:
         case = case._replace(max_cells=int(between(rng, 2000, 30_000)))
@@ -46,7 +50,7 @@ def gather(rng, students, truth, by_rule):
     """Simulate a case, and hand each student its examples."""
     case, mix = random_case(rng, truth)
     networks = {name: student.network() for name, student in students.items()}
-    smooth = rng.random() < 0.15 or case.max_cells < 100_000
+    smooth = rng.random() < 0.2 or case.max_cells < 100_000
     outcomes = [usual := Outcome(Noted(case, networks, by_rule), smooth)]
     usual.weigh(mix := mix / usual.errors)
     if by_rule:
@@ -55,7 +59,7 @@ def gather(rng, students, truth, by_rule):
     for attempt in range(0 if by_rule or smooth else 3):
         other, examples = comparisons(rng, usual, mix)
         if examples is not None:
-            chosen, weights = sampled(rng, examples[-3], 700)
+            chosen, weights = sampled(rng, examples[-3], 1200)
             examples[-3, chosen] = np.minimum(weights * examples[-3, chosen], 100)
             students["move"].remember(examples[:, chosen])
         if not attempt and other.errors @ mix < 4.5:
@@ -65,27 +69,27 @@ def gather(rng, students, truth, by_rule):
             students[name].observe(rng, outcome)
 
 
-def train(sets, minutes, rate, start, output):
-    rng = np.random.default_rng()
+def train(sets, cases, output, seed=0, done=0):
+    """Simulate cases and learn from them. If some are ``done``, go on from the weights saved."""
+    rng = np.random.default_rng([seed, done] if done else seed)
+    torch.manual_seed(seed)
     students = {name: kind() for name, kind in STUDENTS.items()}
-    stored = dict(np.load(start)) if start else {}
-    for name, student in students.items():
-        student.load([stored[key] for key in sorted(stored) if key.startswith(f"{name}.")])
-    rule_steps = 0 if "move.0" in stored else RULE_STEPS
-    truths, begun, step = [random_truth(rng, sets) for _ in range(16)], time.monotonic(), 0
-    while (done := (time.monotonic() - begun) / (60 * minutes)) < 1:
-        step += 1
-        if step % 4 == 0:
-            truths = [*truths[-40:], random_truth(rng, sets)]
-        gather(rng, students, truths[rng.integers(len(truths))], step <= rule_steps)
-        if step == rule_steps:
+    for name, layers in (trained(output) if done else {}).items():
+        students[name].load([np.hstack(layer) for layer in layers])
+    truths = [random_truth(rng, sets) for _ in range(16)]
+    for case in range(done + 1, cases + 1):
+        if case % 3 == 0:
+            truths = [*truths[-60:], random_truth(rng, sets)]
+            gc.collect()  # A descent refers to itself, and holds large arrays.
+        gather(rng, students, truths[rng.integers(len(truths))], case <= RULE_CASES)
+        if case == RULE_CASES:
             students["move"].graduate()
         for student in students.values():
-            if student.remembered > (500 if step <= rule_steps else student.patience):
-                student.study(rng, rate * min(1, 2 * (1 - done) + 0.02))
-        if step % 100 == 0:
+            if student.remembered > (500 if case <= RULE_CASES else student.patience):
+                student.study(rng, RATE * min(1, 1.5 * (1 - case / cases) + 0.02))
+        if case % 200 == 0:
             save(students, output)
-            print(f"{done:.0%} done, {step} cases", flush=True)
+            print(f"{case:,} of {cases:,} cases", flush=True)
     save(students, output)
 
 
@@ -102,14 +106,18 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--minutes", type=float, default=45)
-    parser.add_argument("--rate", type=float, default=3e-3, help="the learning rate")
-    parser.add_argument("--start", type=Path, help="weights to go on from")
+    parser.add_argument("folders", type=Path, nargs="*")
+    parser.add_argument("--cases", type=int, default=CASES, help="how many builds to simulate")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--done", type=int, default=0, help="cases done, to resume from --output")
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    train(load(options.folder), options.minutes, options.rate, options.start, options.output)
+    sets = [each for named in map(load, options.folders) for each in named.values()]
+    sets = sets or [*synthetic().values()]
+    gc.freeze()
+    with threadpool_limits(1):
+        train(sets, options.cases, options.output, options.seed, options.done)
 
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ def main():
     shares.correct = lambda fit, rects: None  # The old weights play no part.
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    sets = load(args.folder), load_timed(args.folder)
+    sets = [*load(args.folder).values()], load_timed(args.folder)
     cases = (simulate(rng, *timed_scene(rng, *sets)) for _ in range(args.scenes))
     rows = np.vstack([examples(rng, *case) for case in cases if len(case[1]) > 1])
     layers = {f"shift.{at}": layer for at, layer in enumerate(train(rows, args.epochs))}

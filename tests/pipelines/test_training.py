@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
 from geodp.inference.learned.network import trained
 
@@ -40,7 +41,7 @@ def test_the_training_loss_predicts_the_error_of_real_boxes(script, points, seed
 
 def test_training_from_nothing_writes_weights_that_auto_can_load(script, points, tmp_path):
     pytest.importorskip("torch")
-    script("train").train([points], 0.05, 3e-3, None, tmp_path / "weights.npz")
+    script("train").train([points], 5, tmp_path / "weights.npz")
     new, shipped = (
         {name: [weights.shape for weights, _ in layers] for name, layers in networks.items()}
         for networks in (trained(tmp_path / "weights.npz"), trained())
@@ -60,3 +61,18 @@ def test_the_sweep_of_interval_constants_includes_those_in_use(script, points, s
     name = f"peak {intervals.PEAK_DEVIATIONS}, strip {intervals.STRIP_WEIGHT}"
     in_use = dict(intervals.swept(release.content, boxes))[name]
     assert np.array(in_use) == pytest.approx(np.array(release.estimate(boxes)), abs=1e-6)
+
+
+def test_the_protocol_counts_its_boxes_as_shapely_does(script, points, rng):
+    boxes, counts = script("score").workload(rng, points[:2000], 0.015, 0.1)
+    tree = shapely.STRtree(shapely.points(points.real[:2000], points.imag[:2000]))
+    held = tree.query(shapely.box(*boxes.T), "contains")[0]
+    assert np.array_equal(counts, np.bincount(held, minlength=len(boxes)))
+    assert counts[:500].all()
+
+
+def test_the_protocol_finds_auto_ahead_of_a_coarse_grid(script, points):
+    score = script("score")
+    ratios, coverage = score.scores({"clumps": points}, {"flat": score.RIVALS["grid of 64"]}, 1)
+    assert len(ratios) == len(coverage) == 6
+    assert ratios["best"].median() > 1.3
