@@ -46,7 +46,7 @@ def measure_in_tiers(
     curator: Curator, rows: ContributionHistogram, hints: Hints
 ) -> tuple[Measurements, ChosenLimit]:
     """Spend all that is left. The measurements are the first tier's, reshaped by the others."""
-    curator.choose_noise(_gaussian_is_better(curator, rows))
+    curator.choose_noise(_gaussian_is_better(curator, rows, hints.max_cells))
     hints = replace(hints, gaussian=curator.calibration.gaussian)
     if hints.gaussian:
         outline = _outline(curator, rows, hints)
@@ -90,14 +90,14 @@ def _in_norm(curator: Curator, rows: ContributionHistogram, norm: Norm) -> Contr
     return ContributionBound(limit, norm, False, ladder(curator, second, sampled=False))
 
 
-def _gaussian_is_better(curator: Curator, rows: ContributionHistogram) -> bool:
+def _gaussian_is_better(curator: Curator, rows: ContributionHistogram, max_cells: int) -> bool:
     """Whether people spread over enough cells for a bound in L2 to outweigh the larger noise."""
     if (gain := gaussian_gain(curator)) >= 1:
         return True
     crowd, typical = max(_crowd(curator, rows) * gain, 1), rows.quantile(0.5)
     # In the outline's cells, a person's rows also meet because some cells are busy.
     even = (gain**2 - 0.4 * _cell_share(crowd)) * typical**2
-    if even <= typical:
+    if even <= typical or max_cells < 6 / _cell_share(crowd):
         return False
     grid = Norm(2, 6 + int(crowd > 400) + int(crowd > 4000))
     share = share_for(curator, rows.people.sum() / 7, 0.04)

@@ -81,6 +81,11 @@ def test_a_delta_lowers_the_error_of_people_who_roam(options, seeded_build, rng)
     assert errors[1] < 0.8 * errors[0]
 
 
+def test_a_delta_is_not_used_with_too_few_cells_to_spread_over(seeded_build, rng):
+    release = seeded_build(crowd(ROAMING, rng), delta=1e-6, max_cells=16, **PEOPLE)
+    assert release.manifest.budget == Budget(epsilon=1)
+
+
 @pytest.mark.parametrize(
     "options", [{}, {"zones": "grid:700"}, {"max_points": 5}], ids=["map", "table", "given"]
 )
