@@ -11,6 +11,8 @@ from geodp.domain.limits import DEFAULT_CELLS
 
 GRID_CELL_BYTES, TREE_CELL_BYTES = 200, 350
 """Rough upper estimates of how much a build's peak memory grows with each cell."""
+ENTRY_BYTES, VALUED_ENTRY_BYTES = 220, 400
+"""The same for each entry of a table, without a value and with one."""
 _OTHER_BYTES = 200 << 20
 
 _SHORTAGE = re.compile(
@@ -52,11 +54,11 @@ def _is_shortage(error: BaseException | None, earlier: BaseException | None) -> 
     return False
 
 
-def check_cells_fit(cells: int, cell_bytes: int, remedy: str) -> None:
+def check_cells_fit(cells: int, cell_bytes: int, remedy: str, what: str = "cells") -> None:
     """Sizes up to the default pass, since most builds end far below it."""
     if cells > DEFAULT_CELLS and (needed := _OTHER_BYTES + cells * cell_bytes) > memory_limit():
         raise GeodpError(
-            f"{cells:,} cells take about {needed / 1e9:.1f} GB of memory, and this process may "
+            f"{cells:,} {what} take about {needed / 1e9:.1f} GB of memory, and this process may "
             f"use {memory_limit() / 1e9:.1f} GB. {remedy}"
         )
 

@@ -14,6 +14,7 @@ from geodp.domain.axes.slices import Slices
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
 from geodp.inference.tables import estimate_table
+from geodp.memory import ENTRY_BYTES, VALUED_ENTRY_BYTES, check_cells_fit
 from geodp.release.zone_table import ZoneTable
 from geodp.trusted.curator import Curator
 
@@ -36,6 +37,9 @@ class TableBuild:
         slices = Slices.parse(job.slicing, job.reading.timezone)
         count = len(slices.labels) if slices else 1
         self._prepared = prepare_zones(job, curator.crs, public.mask, count)
+        entries = len(self._prepared.zones) ** (1 + job.zoning.flows) * count
+        size = ENTRY_BYTES if job.measuring.value is None else VALUED_ENTRY_BYTES
+        check_cells_fit(entries, size, "Use fewer, larger zones or fewer slices.", "entries")
         self._axes = Axes(self._prepared.lattice, slices, self._prepared.lookup, job.zoning.flows)
 
     def release(self) -> ZoneTable:

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import rasterio
@@ -44,3 +46,17 @@ def test_by_default_north_is_up_and_the_bounds_are_the_releases(gridded, tmp_pat
 def test_tiny_pixels_are_refused_with_a_size_that_fits(uneven, tmp_path):
     with pytest.raises(GeodpError, match=r"268,435,456\. Use 3\.6 metres"):
         uneven().export(tmp_path / "a.tif", grid=0.1)
+
+
+def test_a_strip_is_not_padded_to_a_square(seeded_build, tmp_path, rng):
+    bounds = (0, 0, 100_000, 3)
+    points = rng.uniform(bounds[:2], bounds[2:], (500, 2))
+    options = {"crs": "EPSG:27700", "epsilon": 1, "unit": "row", "mechanism": "uniform-grid"}
+    release = seeded_build(points, bounds=bounds, **options)
+    with mock.patch("geodp.export.geotiff._USUAL_SIDE", 1024):
+        release.export(tmp_path / "a.tif", grid=1)
+    with rasterio.open(tmp_path / "a.tif") as raster:
+        assert raster.shape == (16, 100_000)
+        assert raster.read(1).sum(dtype=float) == pytest.approx(release.total, rel=1e-5)
+    with rasterio.open(tmp_path / "a.tif", overview_level=3) as overview:
+        assert overview.read(1).sum(dtype=float) == pytest.approx(release.total, rel=1e-5)

@@ -270,7 +270,7 @@ def test_classes_are_few_and_distinct(values):
 def test_tables_and_lines_are_the_same_in_batches(exact, tmp_path, monkeypatch):
     release = exact(**FLOWS, slice_by="kind", slices="cash,card", value="fare", value_range=(0, 99))
     release.export(tmp_path / "whole.parquet", lines=True)
-    for module in ("tidy", "lines", "layer"):
+    for module in ("tidy", "lines"):
         monkeypatch.setattr(f"geodp.export.tables.{module}.BATCH_ROWS", 15)
     release.export(tmp_path / "a.parquet")
     pd.testing.assert_frame_equal(
@@ -299,3 +299,14 @@ def test_zones_lose_exactly_what_many_small_exclusions_cover(exact, rng):
     whole, cut = (exact(zones="h3:6", bounds=bounds, exclude=e).content for e in (None, sites))
     expected = shapely.area(whole.zones.shapes - shapely.union_all(sites))
     assert shapely.area(cut.zones.shapes) == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize(("name", "lines"), [("a.csv", False), ("a.shp", True), ("a.gpkg", False)])
+def test_one_long_id_makes_text_of_all(exact, districts, tmp_path, monkeypatch, name, lines):
+    ids = np.array([*range(11), 2**63 + 1], np.uint64)
+    release = exact(zones=districts.assign(code=ids), zone_id="code", **FLOWS)
+    for module in ("tables.tidy", "tables.lines", "layers.writing"):
+        monkeypatch.setattr(f"geodp.export.{module}.BATCH_ROWS", 5)
+    release.export(tmp_path / name, lines=lines)
+    read = geopandas.read_file(tmp_path / name, layer=0)
+    assert set(read.iloc[:, 0]) == set(map(str, ids))

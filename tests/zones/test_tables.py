@@ -245,3 +245,11 @@ def test_a_zones_own_outline_stands_for_it_where_borders_overlap(exact, district
     release = exact(zones=zones, zone_id="code", user="rider", count="people", epsilon=5)
     figures = ["count", "low", "high"]
     np.testing.assert_allclose(release.query(zones)[figures], release.table()[figures])
+
+
+def test_a_table_too_large_for_memory_is_refused_before_the_charge(exact, monkeypatch, home):
+    monkeypatch.setattr("geodp.memory.memory_limit", lambda: 500 << 20)
+    options = {"bounds": (-74.1, 40.6, -73.8, 40.9), "to_x": "end_lon", "to_y": "end_lat"}
+    with pytest.raises(geodp.GeodpError, match=r"entries take about .* GB.*fewer, larger zones"):
+        exact(zones="grid:600", **options)
+    assert not list(home.iterdir())

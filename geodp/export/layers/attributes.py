@@ -55,6 +55,15 @@ def _typed(column: pandas.Series, nested: bool) -> pyarrow.Array | None:
     return array if is_plain and not pyarrow.types.is_decimal(array.type) else None
 
 
+def is_too_wide(column: pandas.Series, ending: str) -> bool:
+    """Whether a column has whole numbers that a format can hold exactly only as text."""
+    if column.dtype.kind not in "iu" or ending.endswith("parquet") or column.isna().all():
+        return False
+    # Readers of Shapefiles take a wider field of numbers for floats.
+    least, most = (1 - 10**17, 10**18 - 1) if ending == ".shp" else (-(2**63), 2**63 - 1)
+    return int(column.min()) < least or int(column.max()) > most
+
+
 def _as_text(value: Any) -> str:
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | dict):

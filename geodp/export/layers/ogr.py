@@ -17,7 +17,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from geodp.domain.crs import LONLAT
 from geodp.domain.errors import GeodpError
-from geodp.export.layers.attributes import attributes, unused
+from geodp.export.layers.attributes import attributes, is_too_wide, unused
 from geodp.export.layers.spool import Spool
 from geodp.export.layers.style import Style, style_table
 from geodp.export.metadata import slice_lines
@@ -48,11 +48,8 @@ def ogr_table(frame: geopandas.GeoDataFrame, ending: str) -> pyarrow.Table:
         if pyarrow.types.is_timestamp(array.type) and array.type.tz not in (None, "UTC"):
             # GDAL knows offsets and no time zones, and takes each row's offset from text.
             array, facts = _texts(array.to_pandas()), {"GDAL:OGR:type": "DateTime"}
-        elif ending == ".shp" and pyarrow.types.is_integer(array.type):
-            # Readers take a wider field of numbers for floats.
-            whole = array.drop_null().to_numpy()
-            if not ((whole > -(10**17)) & (whole < 10**18)).all():
-                array = array.cast(pyarrow.string())
+        elif is_too_wide(pandas.Series(pandas.arrays.ArrowExtensionArray(array)), ending):
+            array = array.cast(pyarrow.string())
         # GDAL takes names that differ only in case for one column.
         names.append(unused(name, names))
         fields.append(pyarrow.field(names[-1], array.type, metadata=facts))

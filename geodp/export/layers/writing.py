@@ -6,7 +6,7 @@ Rows come as a series of frames with the same columns, and only one is held at a
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -20,7 +20,7 @@ import shapely
 from pyarrow import compute
 
 from geodp.export.destination import safe_output
-from geodp.export.layers.attributes import attributes, unused
+from geodp.export.layers.attributes import attributes, is_too_wide, unused
 from geodp.export.layers.ogr import ogr_table, write_ogr
 from geodp.export.layers.spool import Spool
 from geodp.export.layers.style import Style
@@ -53,7 +53,18 @@ def write_layer(
     """
     check_layer_format(path)
     with safe_output(path, overwrite) as draft:
-        write_draft([frame], draft, metadata or {}, lambda: style)
+        write_draft(in_batches(frame, draft.suffix.lower()), draft, metadata or {}, lambda: style)
+
+
+def in_batches(frame: geopandas.GeoDataFrame, ending: str) -> Iterator[geopandas.GeoDataFrame]:
+    """Parts of a frame, in each of which a column comes out as the same type."""
+    columns = dict(frame.items())
+    frame = frame.astype({name: "string" for name in columns if is_too_wide(columns[name], ending)})
+    objects = (column for column in columns.values() if column.dtype == object)
+    # The type of other objects is told from their values, so they must be seen together.
+    is_text = all(pandas.api.types.infer_dtype(each, skipna=False) == "string" for each in objects)
+    rows = BATCH_ROWS if is_text else len(frame) + 1
+    return (frame.iloc[start : start + rows] for start in range(0, len(frame) or 1, rows))
 
 
 def write_draft(

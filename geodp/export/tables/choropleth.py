@@ -11,6 +11,7 @@ from geodp.accounting.estimand import noun
 from geodp.accounting.statement import plain_words
 from geodp.domain.arrays import Floats
 from geodp.domain.crs import LONLAT
+from geodp.export.layers.writing import in_batches
 from geodp.export.tables.classes import Classes
 from geodp.geometry.regions import Polygons, folded, polygons_in
 from geodp.release.queries.columns import with_columns
@@ -82,12 +83,9 @@ class Choropleth:
         shapes = self.table.zones.layer.geometry.to_numpy()
         return {0: "marker", 2: "fill"}.get(shapely.get_dimensions(shapes).max(), "line")
 
-    def layers(self, rows: int) -> Iterator[GeoDataFrame]:
-        """:meth:`layer` in parts of about so many rows."""
-        layer = self.layer()
-        # The type of a column of objects is told from its values, so it must be seen whole.
-        rows = len(layer) if any(kind.name == "object" for kind in layer.dtypes) else rows
-        return (layer.iloc[start : start + rows] for start in range(0, len(layer), rows))
+    def layers(self, ending: str) -> Iterator[GeoDataFrame]:
+        """:meth:`layer` in batches, for a format."""
+        return in_batches(self.layer(), ending)
 
     def layer(self) -> GeoDataFrame:
         """The zones as they were given, with their figures and ``shade``."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from geodp.export.layers.style import Range, Style
-from geodp.export.layers.writing import BATCH_ROWS, write_draft
+from geodp.export.layers.writing import write_draft
 from geodp.export.metadata import file_metadata
 from geodp.export.options import Options
 from geodp.export.tables.choropleth import Choropleth
@@ -20,7 +20,7 @@ def write(table: ZoneTable, path: Path, options: Options) -> None:
     """Write the layer in the format that the ending names. A GeoPackage holds its style."""
     drawing = drawing_of(table, options)
     metadata = file_metadata(table.manifest) | {"description": drawing.description}
-    write_draft(drawing.layers(BATCH_ROWS), path, metadata, lambda: _style(drawing))
+    write_draft(drawing.layers(path.suffix.lower()), path, metadata, lambda: _style(drawing))
 
 
 def _style(drawing: Choropleth) -> Style:

@@ -14,6 +14,7 @@ from geodp.export.layers.writing import BATCH_ROWS
 from geodp.export.options import Options
 from geodp.export.tables.choropleth import Choropleth, is_clear
 from geodp.export.tables.classes import Classes
+from geodp.export.tables.tidy import with_one_id_type
 from geodp.geometry.regions import Polygons
 from geodp.release.zone_table import Figures, ZoneTable
 
@@ -67,9 +68,10 @@ class FlowLines(Choropleth):
         points = transformer(self.table.lattice.crs, crs).transform(*self._centres.T)
         return np.column_stack(points)[self.pairs]
 
-    def layers(self, rows: int) -> Iterator[GeoDataFrame]:
-        for start in range(0, max(len(self.pairs), 1), rows):
-            yield self._some(np.s_[start : start + rows]).layer()
+    def layers(self, ending: str) -> Iterator[GeoDataFrame]:
+        starts = range(0, len(self.pairs) or 1, BATCH_ROWS)
+        frames = (self._some(np.s_[start : start + BATCH_ROWS]).layer() for start in starts)
+        return with_one_id_type(frames, self.table, ending)
 
     def _some(self, lines: slice) -> "FlowLines":
         return FlowLines(self.table, self.measure, self.pairs[lines], self._centres, self._is_cut)
