@@ -10,6 +10,8 @@ from geodp.release.tree import Tree
 
 EVEN_WEIGHT = 0.2
 """A share of nearly 0 or 1 may itself be wrong, so its spread leans this far to an even share's."""
+VENUE_WEIGHT = 2.0
+"""The factor on the variance of not knowing which place in a cell makes it unlike its parent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,10 @@ class Profiles:
     number of selected rows with the variance ``h n (scatter + clumping √n + drift h n)``, where
     h = f (1 - f). Counts by slice in and below the node replace a part g of that error by their
     noise, where g is the gain of a linear estimate of one slice alone.
+
+    A counted cell may hold A more selected rows than its parent's share gives it. Those are spread
+    over the cell, though one venue may hold them all. So a node below, with the part p of the
+    cell's rows, has a further variance in proportion to p A², as far as A is more than scatter.
 
     Attributes
     ----------
@@ -75,6 +81,12 @@ class Profiles:
         single = (size * (self.scatter + bursts))[self.nodes] / self.slice_count
         odds = single * self.precisions  # g / (1 - g)
         own[self.nodes] = (own[self.nodes] + chosen * (1 - even) * single * odds) / (1 + odds) ** 2
+        above = rows[np.maximum(pooled.shape.parents[self.nodes], 0)]
+        gaps = share[self.nodes] - share[self.nodes[above]]
+        excess = gaps**2 * size[self.nodes] - (spread * (self.scatter + bursts))[self.nodes]
+        venues = VENUE_WEIGHT * np.maximum(excess, 0)[self._counted_rows(above)][rows]
+        venues[self.nodes[self.precisions > 0]] = 0
+        own += size * np.minimum(venues, size)
         return Tree.of(
             pooled.rects,
             pooled.shape,
@@ -82,6 +94,13 @@ class Profiles:
             share**2 * pooled.variances + own,
             share**2 * pooled.within_cell_variances + own,
         )
+
+    def _counted_rows(self, above: Ints) -> Ints:
+        """For each row, the nearest at or ``above`` it whose node was counted by slice."""
+        rows = np.where(self.precisions > 0, np.arange(len(above)), above)
+        while (rows != rows[rows]).any():
+            rows = rows[rows]
+        return rows
 
     def rows_of(self, pooled: Tree) -> Ints:
         """For each node of the tree, its own row or that of its nearest ancestor with one."""

@@ -35,6 +35,7 @@ def map_terms(release: DensityMap) -> Json:
         "scatter": shares.scatter,
         "drift": shares.drift,
         "evenWeight": profiles.EVEN_WEIGHT,
+        "venueWeight": profiles.VENUE_WEIGHT,
     }
 
 

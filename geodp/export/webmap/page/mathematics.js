@@ -27,14 +27,22 @@ export function summable(trees, { correlations }) {
 export function shared(tree, profiles, shares, chosen, terms) {
   const even = chosen / terms.sliceCount;
   const share = (node) => shares[profiles.rows[node]];
+  const sizeOf = (node) => max(tree.counts[node], 0) + sqrt(tree.variances[node]);
+  const spreadOf = (node) =>
+    (1 - terms.evenWeight) * share(node) * (1 - share(node)) + terms.evenWeight * even * (1 - even);
+  const scatterOf = (node) => terms.scatter + profiles.clumping[profiles.rows[node]] * sqrt(sizeOf(node));
+  function venues(row) {
+    while (row && !profiles.precisions[row]) row = profiles.above[row];
+    const [cell, gap] = [profiles.nodes[row], row ? shares[row] - shares[profiles.above[row]] : 0];
+    return terms.venueWeight * max(gap ** 2 * sizeOf(cell) - spreadOf(cell) * scatterOf(cell), 0);
+  }
   function own(node) {
     if (even === 1) return 0;
-    const row = profiles.rows[node];
-    const spread = (1 - terms.evenWeight) * share(node) * (1 - share(node)) + terms.evenWeight * even * (1 - even);
-    const size = max(tree.counts[node], 0) + sqrt(tree.variances[node]);
-    const scatter = size * (terms.scatter + profiles.clumping[row] * sqrt(size));
+    const [row, size, spread] = [profiles.rows[node], sizeOf(node), spreadOf(node)];
+    const scatter = size * scatterOf(node);
     const prior = spread * (scatter + terms.drift * spread * size ** 2);
     const precision = profiles.nodes[row] === node ? profiles.precisions[row] : 0;
+    if (!precision) return prior + size * min(venues(row), size);
     const single = scatter / terms.sliceCount;
     const odds = single * precision;
     return (prior + chosen * (1 - even) * single * odds) / (1 + odds) ** 2;
