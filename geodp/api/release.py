@@ -116,7 +116,8 @@ class Release:
         Returns
         -------
         float or array
-            A float for one box or one shapely polygon.
+            A float for one box or one shapely polygon. On a map, only the part of a region that
+            is covered counts; :meth:`answer` tells a place that is not from an empty one.
         """
         return self.content.count(regions)
 

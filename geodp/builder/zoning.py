@@ -63,7 +63,7 @@ def prepare_zones(job: Job, crs: str, mask: "Mask | None", slices: int) -> Prepa
     zones = Zones(layer, found.id_column, shapes[kept], covered[kept])
     labels = finders.labels_of(zones.ids.tolist(), found.kind == "h3") if zoning.by_id else None
     finder = found.finder(kept) if zoning.by_coordinates else None
-    lookup = finders.ZoneLookup(len(zones), labels, finder, crs, found.finder_crs)
+    lookup = finders.ZoneLookup(zones.covered, labels, finder, crs, found.finder_crs)
     return PreparedZones(lattice, zones, lookup, 0 if zoning.is_tiling else int(cut.sum()))
 
 

@@ -1,5 +1,6 @@
 """``geodp export``."""
 
+import logging
 from dataclasses import asdict
 from typing import Annotated
 
@@ -40,9 +41,13 @@ def export(
     overwrite
         Replace the output if it exists.
     """
+    from geodp.accounting.estimand import counted_words
     from geodp.api.release import open_release
 
     plan(output, asdict(options))
-    open_release(release).export(output, overwrite=overwrite, **asdict(options))
+    opened = open_release(release)
+    opened.export(output, overwrite=overwrite, **asdict(options))
+    if counted := counted_words(opened.manifest):  # A CSV file has no place to say it.
+        logging.getLogger("geodp").warning("Note: %s", counted)
     place = location(output)
     print(f"Wrote {place}" + ("" if place.suffix else ", a web map for any static host"))

@@ -10,7 +10,7 @@ from geodp.release.tree import Tree
 
 EVEN_WEIGHT = 0.2
 """A share of nearly 0 or 1 may itself be wrong, so its spread leans this far to an even share's."""
-VENUE_WEIGHT = 2.0
+VENUE_WEIGHT = 4.0
 """The factor on the variance of not knowing which place in a cell makes it unlike its parent."""
 
 

@@ -56,6 +56,18 @@ def test_intervals_reach_what_a_busy_place_holds(venues, seeded_build, rng, opti
     assert coverage(release, circles, truth) > 0.88
 
 
+def test_intervals_allow_for_a_venue_with_hours_of_its_own(seeded_build, rng):
+    places = rng.normal(DOWNTOWN, 0.05, (20, 2))
+    points = np.r_[np.repeat(places, 600, axis=0), rng.normal(DOWNTOWN, 0.06, (80_000, 2))]
+    hours = np.r_[rng.integers(137, 141, 12_000), rng.integers(168, size=80_000)]
+    times = pd.Timestamp("2024-03-04") + pd.to_timedelta(hours, "h")
+    frame = pd.DataFrame(points, columns=["lon", "lat"]).assign(time=times)
+    slicing = {"time": "time", "timezone": "UTC", "slices": "weekday,hour"}
+    release = seeded_build(frame, bounds=BOUNDS, epsilon=1, unit="row", **slicing)
+    boxes, open_ = np.c_[places - 5e-4, places + 5e-4], (hours >= 137) & (hours < 141)
+    assert coverage(release.select("Sat,17-20"), boxes, counts_in(points, boxes, open_)) > 0.6
+
+
 @pytest.mark.parametrize("mechanism", CLASS_NAMES)
 def test_every_mechanism_holds_a_peak_in_a_larger_cell(venues, seeded_build, mechanism):
     places, points = venues

@@ -62,6 +62,11 @@ def test_build_info_and_query(cli, built, trips, districts, tmp_path, kind):
         assert "About 6,000" in out
 
 
+def test_an_exported_table_says_what_it_counts(cli, built, tmp_path):
+    _, _, err = cli("export", built(*KINDS["people"]), tmp_path / "t.csv")
+    assert "places of each person" in err
+
+
 def test_a_box_and_boxes_get_the_sum_and_the_mean(cli, built, trips, tmp_path):
     path, fares = built(*KINDS["values"]), trips.fare.clip(0, 40)
     asked = ("query", path, "--bbox", -74.1, 40.6, -73.8, 40.9)

@@ -137,6 +137,12 @@ def test_a_place_inside_a_zone_is_too_fine(exact, districts):
     assert (answer.low[1], answer.high[1]) == pytest.approx((0, answer.high[0]), abs=0.01)
 
 
+def test_rows_that_name_a_zone_beyond_the_bounds_are_not_measured(exact, trips):
+    release = exact(zone_column="start", bounds=(-74.1, 40.6, -74.05, 40.65))
+    inside = trips.start.isin(release.table().dropna().zone)
+    assert release.content.measurements.parts.sum() == inside.sum() < len(trips)
+
+
 def test_what_is_not_covered_is_not_zero(exact, districts, caplog):
     release = exact(bounds=(-74.1, 40.6, -74.05, 40.65))
     outside = ~districts.intersects(shapely.box(-74.1, 40.6, -74.05, 40.65))

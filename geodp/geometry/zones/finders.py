@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from geodp.domain.arrays import Floats, Ints
+from geodp.domain.arrays import Bools, Floats, Ints
 from geodp.domain.axes.labels import LabelIndex
 from geodp.domain.crs import LONLAT, transformer
 from geodp.geometry.regions import Polygons
@@ -21,16 +21,19 @@ Finder = Callable[[Floats, Floats], Ints]
 
 @dataclass(frozen=True, eq=False)
 class ZoneLookup:
-    """The axis of a table on zones. ``of_points`` is None if all rows name their zones."""
+    """The axis of a table on zones. ``of_points`` is None if all rows name their zones.
 
-    size: int
+    A row that names a zone which is not ``covered`` is in none, as it would be by its coordinates.
+    """
+
+    covered: Bools
     labels: LabelIndex | None
     finder: Finder | None
     crs: str
     finder_crs: str
 
     def __len__(self) -> int:
-        return self.size
+        return len(self.covered)
 
     def of_points(self, x: Floats, y: Floats) -> Ints:
         assert self.finder is not None
@@ -40,7 +43,8 @@ class ZoneLookup:
 
     def of_id(self, value: object) -> int:
         assert self.labels is not None
-        return self.labels.find(value)
+        zone = self.labels.find(value)
+        return zone if self.covered[zone] else NOWHERE
 
 
 def precedence(polygons: Polygons) -> Ints:
