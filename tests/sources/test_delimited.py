@@ -86,6 +86,12 @@ def test_with_no_header_each_row_shows_its_own_separator(line, row, read, saved)
     assert read(path, x=3, y=4, user=1) == [(3, 4, "8"), row, (5, 6, "9")]
 
 
+def test_with_no_header_or_coordinates_two_ids_are_not_cut_down_to_one(saved):
+    path = saved("auth0|1,Soho\nauth0|2,Soho\n7,Soho\n")
+    (part,) = open_source(path, Reading(), Columns(user="1", zone="2")).parts
+    assert [id_ for rows in part.read() for id_ in rows.person.to_pylist()] == [None, None, b"7"]
+
+
 def test_with_no_header_the_first_row_does_not_set_the_separator(read, saved):
     assert read(saved("\0;b;1;2\n" + BODY), x=3, y=4, user=1)[1:] == ROWS
 

@@ -118,7 +118,7 @@ class Body:
         kept, groups, order = np.ones(len(block), bool), [], []
         lines, has_ids = block.rows(everything), "user" in positions
         for separator, rows in group_rows(
-            lines, self.dialect.separator, coordinates or [0], is_strict, has_ids
+            lines, self.dialect.separator, coordinates, is_strict, has_ids
         ):
             columns = [pa.nulls(len(rows), pa.large_binary()) for _ in positions]
             if separator is not None:

@@ -35,7 +35,7 @@ def group_rows(
     for at, separator in enumerate(separators):
         found = matches(rows.take(from_numpy(rest)), _only(separator, separators))
         chosen[rest[found]], rest = at, rest[~found]
-    if len(rest):
+    if len(rest) and coordinates:
         mixed = rows.take(from_numpy(rest))
         fits = np.array([matches(mixed, _with_numbers(each, coordinates)) for each in separators])
         settled = fits.sum(axis=0) == 1 if strict else fits.any(axis=0)
