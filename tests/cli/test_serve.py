@@ -35,7 +35,8 @@ def test_it_serves_on_loopback_and_stops_quietly_on_ctrl_c(path):
             assert "<h1>pickups</h1>" in httpx.get(url, trust_env=False, timeout=60).text
         finally:
             process.send_signal(signal.SIGINT)
-        assert process.communicate()[1] == ""
+        (note,) = process.communicate()[1].splitlines()
+        assert note.startswith("Note: before you publish the page")
     assert process.returncode == 130
 
 
