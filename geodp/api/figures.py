@@ -1,5 +1,6 @@
 """The columns that a query adds to its regions: counts or changes, in all or by slice."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from geodp.release.queries.columns import with_columns
 
 if TYPE_CHECKING:
     import geopandas
+
+_BATCH = 1 << 15
 
 
 def layer_of(content: Content, regions: Any, name: str | None = None) -> "geopandas.GeoDataFrame":
@@ -80,6 +83,13 @@ def _check_pair(after: Any, before: Any, own_zones: bool, by_slice: bool) -> Non
         raise GeodpError(f"The two releases are not tables on the same zones. {SAY_WHERE}")
 
 
+def _in_batches(polygons: Any, selection: Any, level: float) -> dict[str, Any]:
+    """The figures of polygons, a few at a time: working on one takes several copies of it."""
+    batches = np.array_split(polygons, len(polygons) // _BATCH + 1)
+    parts = [selection.figures(batch, level) for batch in batches]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
 def _asking(content: Content, regions: Any) -> Ask:
     """Do the geometry once, for any selection of the content."""
     if isinstance(content, DensityMap):
@@ -87,7 +97,7 @@ def _asking(content: Content, regions: Any) -> Ask:
         if is_geometry(regions) and content.lattice.geographic:
             from geodp.release.queries.shapes import as_polygons
 
-            regions = as_polygons(regions, content.lattice)
+            return partial(_in_batches, as_polygons(regions, content.lattice))
         return lambda selection, level: selection.figures(regions, level)
     if regions is not None:
         placed = content.placed(regions)

@@ -22,7 +22,7 @@ from geodp.domain.errors import GeodpError
 Polygons = NDArray[np.object_]
 
 MAX_RADIUS = 5_000_000
-_CIRCLE_VERTICES = 128
+CIRCLE_VERTICES = 128
 _STEP_METRES = 250
 """An edge this long bends by millimetres when it is reprojected."""
 _MOST_STEPS = 4096
@@ -73,11 +73,11 @@ def circles(crs: str, x: Any, y: Any, metres: Any) -> Any:
     lon, lat = (x, y) if degrees == crs else transformer(crs, degrees).transform(x, y)
     if not np.all(np.isfinite(lon) & (np.abs(lat) <= 90)):
         raise GeodpError(f"A circle's centre is no place in {crs[:40]}. Give x, then y.")
-    angle = 2 * np.pi / _CIRCLE_VERTICES
+    angle = 2 * np.pi / CIRCLE_VERTICES
     radius = metres * np.sqrt(angle / np.sin(angle))
     spokes = np.broadcast_arrays(
         *(np.reshape(v, (-1, 1)) for v in (lon, lat, radius)),
-        np.degrees(angle * np.arange(_CIRCLE_VERTICES)),
+        np.degrees(angle * np.arange(CIRCLE_VERTICES)),
     )
     rim = pyproj.Geod(ellps="WGS84").fwd(spokes[0], spokes[1], spokes[3], spokes[2])[:2]
     if degrees == crs:

@@ -18,13 +18,16 @@ from geodp.domain.limits import MAX_ZONES
 from geodp.geometry import grids
 from geodp.geometry.extents import extent_of, in_own_crs, lonlat_extent
 from geodp.geometry.layers import read_layer
-from geodp.geometry.regions import Polygons, circles, folded, polygons_in
+from geodp.geometry.regions import CIRCLE_VERTICES, Polygons, circles, folded, polygons_in
 from geodp.geometry.zones import finders
+from geodp.memory import check_cells_fit
 
 if TYPE_CHECKING:
     import geopandas
 
 _MOST_LISTED = 40
+_VERTEX_BYTES = 120
+"""How much a build's peak grows with each vertex of the circles of ``--within``, as measured."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,9 +195,13 @@ def _nearest(layer: Any, id_column: str, metres: float, crs: str, only_points: b
         places, zones = shapely.get_coordinates(degrees, return_index=True)
         shapes = np.full(len(layer), shapely.Polygon())
         x, y = transformer(LONLAT, crs).transform(places[:, 0], places[:, 1])
-        rings = circles(crs, x, y, metres)
-        for zone, ring in zip(zones, rings, strict=True):
-            shapes[zone] = ring if shapes[zone].is_empty else shapes[zone] | ring
+        remedy = "Use fewer points in --zones, or cells such as --zones h3:9."
+        check_cells_fit(len(x) * CIRCLE_VERTICES, _VERTEX_BYTES, remedy, "vertices of circles")
+        owners, starts = np.unique(zones, return_index=True)
+        for zone, rings in zip(
+            owners, np.split(circles(crs, x, y, metres), starts[1:]), strict=True
+        ):
+            shapes[zone] = rings[0] if len(rings) == 1 else shapely.union_all(rings)
         shapes = folded(shapes, 0) if is_geographic(crs) else shapes
         finder: finders.Finder = finders.NearestPoint(places, zones, metres)
         return Candidates(layer, id_column, shapes, lambda _: finder, LONLAT, "nearest")
