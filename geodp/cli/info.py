@@ -46,6 +46,10 @@ def summary(release: "Release") -> str:
     manifest, lattice = release.manifest, release.lattice
     fates = ", ".join(f"{max(units, 0):,} {fate}" for fate, units in manifest.fates.items())
     width, height = (metres * lattice.side / 1000 for metres in lattice.cell_metres)
+    stages = (
+        f"{stage} {share:.0%}" if share > 0.005 else f"{stage} under 1%"
+        for stage, share in manifest.stages.items()
+    )
     lines = {
         **{name.capitalize(): text for name, text in manifest.about.given.items()},
         "Guarantee": f"{manifest.budget} for {manifest.unit} ({manifest.unit.neighbours})",
@@ -53,7 +57,7 @@ def summary(release: "Release") -> str:
         "Bounds": f"{bounds_words(lattice)}, about {width:,.1f} x {height:,.1f} km",
         "Table": manifest.zones and shape_words(manifest),
         "Mechanism": None if manifest.zones else _mechanism(release),
-        "Budget": ", ".join(f"{stage} {share:.0%}" for stage, share in manifest.stages.items()),
+        "Budget": ", ".join(stages),
         "Slices": selection.describe(manifest),
         "First look": f"{manifest.unit.plural}: {fates} (noisy, each ± {manifest.fates_margin:,})",
         "Total": total_words(release.content),

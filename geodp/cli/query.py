@@ -190,7 +190,7 @@ def _as_text(value: Any) -> str:
 
 
 def _shown(count: float) -> str:
-    return f"{count:z,.{0 if abs(count) >= 10 else 1}f}"
+    return f"{count:z,.{0 if abs(count) >= 10 or count == 0 else 1}f}"
 
 
 def _warn_if_outside(release: "Release", covered: Any) -> None:

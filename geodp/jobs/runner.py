@@ -155,9 +155,9 @@ def _carry_out(file: JobFile, plan: Plan, receipt: Receipt) -> None:
     if failures:
         failures.append("The release is kept: run the job again to resume, at no cost in budget.")
         raise GeodpError("\n".join(failures))
-    log.info(
-        "Finished: %d written, %d up to date.", len(plan.steps), len(file.steps) - len(plan.steps)
-    )
+    written, fresh = len(plan.steps), len(file.steps) - len(plan.steps)
+    outputs = f": {written} written, {fresh} up to date" if file.steps else ""
+    log.info("Finished%s.", outputs)
 
 
 def _build(file: JobFile, job: Job, plan: Plan, receipt: Receipt) -> Release:

@@ -9,6 +9,7 @@ import pytest
 
 import geodp
 from geodp.cli import _COMMANDS
+from geodp.cli.info import summary
 
 TRIPS = Path(__file__).parents[2] / "data" / "trips.csv"
 BOUNDS = "--bounds -74.3 40.45 -73.65 40.95"
@@ -213,3 +214,10 @@ def test_a_query_of_no_regions_says_so(cli):
     status, out, err = cli("query", "a.geodp", "--regions", "none.geojson")
     assert (status, out) == (0, "")
     assert "nothing to count in" in err
+
+
+def test_the_summary_shows_no_stage_as_free():
+    trips = geodp.sample.city_trips(60_000, 20_000)
+    release = geodp.privatize(trips, bounds=geodp.sample.BOUNDS, epsilon=4, user="person", depth=4)
+    assert 0 < release.manifest.stages["limit per person"] < 0.005
+    assert "limit per person under 1%" in summary(release)

@@ -19,6 +19,13 @@ def clone(tmp_path):
     return tmp_path
 
 
+def test_a_job_that_only_builds_does_not_end_by_saying_that_nothing_was_written(clone, capsys):
+    job = clone / "pipelines" / "daily_pickups.toml"
+    job.write_text(job.read_text().partition("[[")[0])
+    main(["run", str(job)])
+    assert capsys.readouterr().err.endswith(" INFO Finished.\n")
+
+
 @pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("pipelines/*.toml")))
 def test_each_pipeline_runs_as_it_is_and_only_once(clone, name, capsys):
     for options in (["--dry-run"], [], []):
