@@ -11,8 +11,9 @@ INTRO = """# Command line
 This page lists every command and option, and `geodp COMMAND --help` explains each. It is written by
 `python .ci/cli_reference.py`.
 
-Negative numbers need no quoting. The exit status is 0 on success and 2 after a mistake in the options
-or the input. `GEODP_HOME` moves the [ledger](ledger.md), and `TMPDIR` the [spill files](scaling.md)."""
+Negative numbers need no quoting. The exit status is 0 on success and 2 after a mistake in the
+options or the input. `GEODP_HOME` moves the [ledger](ledger.md), and `TMPDIR` the
+[spill files](scaling.md)."""
 
 
 def listed(section: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The ledger's SQLite file. docs/ledger.md describes the format."""
+"""The ledger's SQLite file. docs/formats.md describes it."""
 
 import json
 import os

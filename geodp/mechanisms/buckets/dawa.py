@@ -1,4 +1,15 @@
-"""DAWA: buckets fitted to the data, then a hierarchy over them fitted to the workload."""
+"""DAWA: buckets fitted to the data, then a hierarchy over them fitted to the workload.
+
+The paper adds noise to the cost of every candidate bucket. At a scale that is private, that noise
+either crumbles empty land into thousands of buckets or hides real detail. So here:
+
+- Noise is drawn for each block of the curve and each bucket size within it, so that one draw
+  decides many buckets.
+- Deviation is measured from a bucket's ⅞ quantile, not its mean, which needs 4/7 of the noise
+  against the same signal.
+- Buckets are aligned halves, quarters and so on: rectangles, whose costs are quick to find.
+- The partition gets 15% of the budget, not 25%, and negative counts move to zero.
+"""
 
 import math
 from dataclasses import dataclass
