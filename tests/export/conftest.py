@@ -37,6 +37,7 @@ OFF_THE_GLOBE = {
     "sinusoidal": ((-20e6, -10e6, 20e6, 10e6), "ESRI:54008"),
     "winkel": ((-16.4e6, -10e6, 16.4e6, 10e6), "ESRI:54042"),
     "goode": ((-20e6, -8.6e6, 20e6, 8.6e6), "ESRI:54052"),
+    "past-the-antipode": ((-3.7e6, -4.8e6, 12.3e6, 11.2e6), "EPSG:3035"),
     "polar-world": ((-12.7e6, -12.7e6, 12.7e6, 12.7e6), "EPSG:6931"),
     "polar-hemisphere": ((-9e6, -9e6, 9e6, 9e6), "EPSG:6931"),
 }

@@ -8,6 +8,7 @@ the globe, further windows fan out from its rim, and their counts lie on the rim
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -84,6 +85,19 @@ class ProjectedView:
         self._rim = Rim.of(self.lattice) if self.extent[1::2] == (-90, 90) else None
 
     def windows(self, tile: Tile) -> Windows:
+        quads, units = self._quads(tile)
+        if self._is_mirrored:
+            quads, units = quads[:, ::-1], units[:, [0, 3, 2, 1]]
+        # Round the antipode of an azimuthal projection, a window is inside out and holds the globe.
+        upright = _areas(quads) > 0
+        return Windows(np.ascontiguousarray(quads[upright]), units[upright])
+
+    @cached_property
+    def _is_mirrored(self) -> bool:
+        """Whether the CRS's axes turn windows over."""
+        return np.sign(_areas(self._quads(Tile(0, 0, 0))[0])).sum() < 0
+
+    def _quads(self, tile: Tile) -> tuple[Floats, Floats]:
         corners: list[Floats] = [np.empty((0, 4, 2))]
         boxes = [np.empty((0, 4))]
         for across, down, nodes in self._meshes(tile, self._rim):
@@ -93,11 +107,7 @@ class ProjectedView:
             boxes.append(np.reshape(sides, (4, -1)).T)
         quads, units = np.concatenate(corners), np.concatenate(boxes)
         usable = np.isfinite(quads).all(axis=(1, 2))
-        quads, units = quads[usable], units[usable]
-        # A CRS whose axes are mirrored turns every window over.
-        mirrored = _areas(quads) < 0
-        quads[mirrored], units[mirrored] = quads[mirrored, ::-1], units[mirrored][:, [0, 3, 2, 1]]
-        return Windows(quads, units)
+        return quads[usable], units[usable]
 
     def to_tile(self, tile: Tile, windows: Windows, features: Features) -> Floats:
         """The features' corners in tile units."""

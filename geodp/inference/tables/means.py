@@ -4,6 +4,7 @@ Means are positions in the value's range, from 0 to 1.
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import optimize
@@ -27,7 +28,8 @@ def mean_positions(parts: Floats, variance: float, counts: Floats, layout: Layou
     spread = _spread(departure, noise, expected, counts)
     precision = 1 / (noise + spread)
     own = precision * departure, precision
-    kinds = [*(partial(_without_own, total) for total in layout.main_effects), *layout.relatives]
+    kinds: list[Relatives] = [partial(_without_own, total) for total in layout.main_effects]
+    kinds += layout.relatives
     # These are most of a large table's memory, so they are held once, in single precision.
     hints = np.empty((len(kinds), len(_FIRMNESS), *counts.shape), np.float32)
     for hint, kind in zip(hints, kinds, strict=True):
@@ -50,11 +52,11 @@ def _without_own(total: Relatives, values: Floats) -> Floats:
 
 def _weights(design: Floats, target: Floats, precision: Floats) -> Floats:
     """Non-negative ridge regression on the rows of a design, factored a block at a time."""
-    triangle = 2 * np.eye(len(design), len(design) + 1)
+    triangle: Any = 2 * np.eye(len(design), len(design) + 1)
     for start in range(0, len(target), _BLOCK):
         block = slice(start, start + _BLOCK)
         rows = np.vstack([design[:, block], target[block]]) * np.sqrt(precision[block])
-        triangle = np.linalg.qr(np.vstack([triangle, rows.T]), "r")
+        triangle = np.linalg.qr(np.vstack([triangle, rows.T]), mode="r")
     return optimize.nnls(triangle[:, :-1], triangle[:, -1])[0]
 
 
