@@ -79,14 +79,20 @@ def has_room(account: Account, entry: Entry) -> bool:
     return account.cap is not None and _refusal(account, entry) is None
 
 
-def admit(account: Account, entry: Entry, is_own: bool = True) -> None:
-    """Raise BudgetError unless the account's cap has room for the entry."""
+def admit(account: Account, entry: Entry, is_own: bool = True, inherits: bool = False) -> None:
+    """Raise BudgetError unless the account's cap has room for the entry.
+
+    ``is_own`` says that the build names the account, and ``inherits`` that the account holds
+    builds that did not.
+    """
     if reason := _refusal(account, entry):
         name, note = account.names[0], None
         if is_place(name):
             name, note = A_PLACE, f"The cap is on {name}"
         elif not is_own:
             name += ", under which this input was built before"
+        if inherits:
+            reason += " The cap counts builds on the same files with no name, or an uncapped one."
         raise BudgetError(
             f"Refused by the cap on {name}: {reason} Nothing was spent. "
             "`geodp ledger` lists the spending, and `geodp ledger cap` changes a cap.",

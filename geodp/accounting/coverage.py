@@ -59,9 +59,9 @@ def reach(store: Store, datasets: Iterable[str], declared: Collection[str] = ())
     holders = store.holders(places | identities)
     # A file that has left a folder still counts against that folder's cap.
     implied = (places | identities | folders(filter(os.path.isabs, holders))) - files
-    caps = store.caps()
+    caps = {*store.caps(), *declared}
     # A build under a capped name of its own is kept apart from the file's other names.
-    if labels & caps.keys() or {*map(folded, labels)} & {*map(folded, declared)}:
+    if labels & caps:
         holders = {name for name in holders if not is_label(name)}
     touched = {*map(folded, {*members, *implied, *holders})}
     capped = {name for name in caps if folded(canonical(name)) in touched}
@@ -91,9 +91,11 @@ def spellings(store: Store, name: str) -> list[str]:
     return sorted(other for other in stored if folded(canonical(other)) == key) or [name]
 
 
-def histories(store: Store, names: Collection[str], new: Members) -> dict[str, tuple[int, ...]]:
+def histories(
+    store: Store, names: Collection[str], new: Members, caps: Collection[str]
+) -> dict[str, tuple[int, ...]]:
     """The charges that count against each data set, oldest first, given some ``new`` members."""
-    labels, caps = store.labels(), store.caps()
+    labels = store.labels()
     alike = defaultdict(set)
     for label in labels:
         alike[folded(label)].add(label)

@@ -38,7 +38,7 @@ class Ledger:
         if found.parts[0] == "~":  # It would land in the working folder, a new ledger in each.
             raise homeless("this user has no home")
         self.path = found.absolute()
-        self._declared: set[str] = set()
+        self._declared: dict[str, Cap] = {}  # A dry run's caps, which are not in the file.
 
     def check(
         self,
@@ -54,7 +54,7 @@ class Ledger:
         check_home(self.path)
         entry = _entry(budget, Subject(unit, user, time), "", periods)
         with transaction(self.path, write=False) as store:
-            _enforce(store, entry, reach(store, datasets, self._declared))
+            _enforce(store, entry, reach(store, datasets, self._declared), self._declared)
 
     def charge(
         self,
@@ -123,7 +123,6 @@ class Ledger:
         with transaction(self.path, write=not dry_run) as store:
             names = spellings(store, canonical(label))
             name = next((name for name in names if name in store.caps()), names[0])
-            self._declared.add(name)
             standing = store.caps().get(name, cap)
             if standing.budget != cap.budget:
                 raise GeodpError(
@@ -132,7 +131,9 @@ class Ledger:
                 )
             spent = _accounts(store, [name])[0].entries
             admit(Account((name,), spent, standing), _entry(budget, cap.subject, "", periods))
-            if not dry_run:
+            if dry_run:
+                self._declared[name] = standing
+            else:
                 store.set_cap(name, standing)
 
     def uncap(self, dataset: str | os.PathLike[str]) -> list[str]:
@@ -293,8 +294,14 @@ def _worth_showing(store: Store, names: Collection[str]) -> list[str]:
     return [name for name in names if not is_guess(name)]
 
 
-def _accounts(store: Store, names: Collection[str], new: Members | None = None) -> list[Account]:
-    caps, history_of = store.caps(), histories(store, names, new or {})
+def _accounts(
+    store: Store,
+    names: Collection[str],
+    new: Members | None = None,
+    declared: dict[str, Cap] | None = None,
+) -> list[Account]:
+    caps = (declared or {}) | store.caps()
+    history_of = histories(store, names, new or {}, caps)
     charges = sorted(set().union(*set(history_of.values())))
     entry_of = dict(zip(charges, store.entries(charges), strict=True))
     groups: dict[tuple[tuple[int, ...], Cap | None], list[str]] = {}
@@ -306,6 +313,14 @@ def _accounts(store: Store, names: Collection[str], new: Members | None = None) 
     ]
 
 
-def _enforce(store: Store, entry: Entry, touched: Reach) -> None:
-    for account in _accounts(store, touched.capped, touched.members) if touched.capped else []:
-        admit(account, entry, is_own=account.names[0] in touched.names)
+def _enforce(
+    store: Store, entry: Entry, touched: Reach, declared: dict[str, Cap] | None = None
+) -> None:
+    if not touched.capped:
+        return
+    for account in _accounts(store, touched.capped, touched.members, declared):
+        name = account.names[0]
+        inherits = is_label(name) and len(account.entries) > len(
+            store.charged([name]).get(name, ())
+        )
+        admit(account, entry, is_own=name in touched.names, inherits=inherits)

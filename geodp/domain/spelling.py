@@ -13,7 +13,7 @@ _BARE = rf"(?:{_NUMBER}|{_PLACEHOLDER})"
 _WORDS = "row|people|private|yes|no|dmy|mdy|ymd|point|comma|processes"
 _TEXT = rf"{_WORDS}|[A-Za-z]+[-:,/\d][\w,/-]*\w"
 _END = r"(?=[.,;:?)]*(?:\s|$))"
-_QUOTED = r"""`[^`]*`|(?<!\w)'(?:\\.|[^'\\])*'|(?<!\w)"(?:\\.|[^"\\])*\""""
+_QUOTED = r"""`[^`]*`|\[--[^\]]*\]|(?<!\w)'(?:\\.|[^'\\])*'|(?<!\w)"(?:\\.|[^"\\])*\""""
 _OPTION = (
     r"(?<![^\s(])--(?P<name>[a-z][a-z\d]*(?:-[a-z]+)*)"
     rf"(?: (?:(?P<bare>{_BARE}(?: {_BARE})*)|(?P<text>{_TEXT})))?{_END}"
@@ -30,7 +30,7 @@ class Spelling:
         The options that the caller gives as flags; None for all.
     typed
         Text that the caller gave, which is left alone wherever a message repeats it. So is
-        anything in quotes or backticks.
+        anything in quotes or backticks, and a list of flags in square brackets.
 
     Examples
     --------

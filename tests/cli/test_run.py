@@ -50,3 +50,14 @@ def test_a_bad_parameter_exits_with_2(clone, parameters):
     with pytest.raises(SystemExit, match="2"):
         main(["run", str(clone / "pipelines/daily_pickups.toml"), *parameters])
     assert Ledger().accounts() == []
+
+
+@pytest.mark.parametrize("options", [["--dry-run"], []])
+def test_a_new_cap_that_earlier_builds_on_the_input_fill_refuses_and_says_so(clone, cli, options):
+    geodp.privatize(
+        clone / "data" / "trips.csv", bounds=geodp.sample.BOUNDS, epsilon=1, user="person", depth=2
+    )
+    status, _, error = cli("run", str(clone / "pipelines" / "daily_pickups.toml"), *options)
+    assert status == 2
+    assert "[--user person, --time time], and ε = 2 is spent" in error
+    assert "counts builds on the same files with no name" in error
