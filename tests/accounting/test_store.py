@@ -163,3 +163,15 @@ def test_format_version_1_still_opens(home):
     ledger.charge(["/data/c.csv"], Budget(mu=0.3), ROW)
     with pytest.raises(BudgetError):
         ledger.charge(["/data/c.csv"], Budget(mu=0.3), ROW)
+
+
+def test_format_version_2_still_opens(home):
+    shutil.copy(Path(__file__).with_name("ledger-v2.sqlite"), home / "ledger.sqlite")
+    ledger = Ledger()
+    assert {account.names: str(account) for account in ledger.accounts()} == {
+        ("riders",): "μ = 0.5 for one person [--user person] in 1 build.",
+        ("taxi",): "ε = 1 for one row in 2 builds over 2024-03-01..2024-03-02. "
+        "Cap: ε = 2 for one row.",
+    }
+    with pytest.raises(BudgetError):
+        ledger.charge(["taxi"], Budget(epsilon=1.1), ROW)

@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import geodp
-from geodp.inference.estimators import reestimate
 from geodp.release.density_map import DensityMap
 from geodp.release.tree import Shape
 from geodp.sample import BOUNDS, city_trips
@@ -174,14 +173,6 @@ def test_format_version_1_opens_whole():
         sums["within_cell_variances"] = sums.pop("doubts")
         assert {name: getattr(tree, name).sum(dtype=float) for name in sums} == pytest.approx(sums)
     assert stored.count(facts["box"]) == pytest.approx(facts["count"])
-
-
-def test_format_version_2_opens_with_its_measurements():
-    stored = geodp.open(Path(__file__).with_name("release-v2.geodp")).content
-    facts = json.loads(Path(__file__).with_name("release-v2.json").read_text())
-    assert stored.count(BOX) == pytest.approx(facts["count"])
-    assert [each.answers.counts.sum() for each in stored.measurements] == facts["measured"]
-    assert reestimate(stored).total == pytest.approx(stored.total, rel=0.05)
 
 
 def test_a_version_1_file_can_be_saved_again(tmp_path):

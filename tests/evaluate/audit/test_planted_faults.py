@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import geodp
-from geodp.builder import pipeline
+from geodp.builder import survey
 from geodp.domain.budget import WHOLE
 from geodp.evaluate.audit import (
     membership_game,
@@ -179,11 +179,11 @@ def test_an_exact_count_in_a_log(plant, tell):
 
 
 def test_an_exact_count_in_the_manifest(plant):
-    def exact_outside(first_look, curator, unit):
-        look = first_look(curator, unit)
+    def exact_outside(first_look, curator, *rest):
+        look = first_look(curator, *rest)
         return look._replace(fates=look.fates | {"outside": int(curator._census.fates()[2])})
 
-    plant(pipeline, "first_look", exact_outside)
+    plant(survey, "first_look", exact_outside)
     assert caught("an outlier: the release differs")
 
 
