@@ -54,7 +54,7 @@ def test_a_port_in_use_is_named(path, capsys):
 
 @pytest.mark.parametrize(
     ("option", "value"),
-    [("--port", 70000), ("--host", " "), ("--basemap", "osm"), ("--cors", "x"), ("--slices", "a")],
+    [("--port", 70000), ("--host", " "), ("--basemap", "x"), ("--cors", "x"), ("--slices", "a")],
 )
 def test_bad_options_are_named(path, capsys, option, value):
     free_port = [] if option == "--port" else ["--port", 0]
