@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _ONE_ROW = ContributionBound(1)
 
 # The error of a mid-sized box, as a fraction of all rows. Fitted on synthetic people.
 _NOISE, _NOISE_POWER = 0.45, -0.62  # By the number of points times ε per point.
+_MOST_FOR_SLICES = 4  # The factor on that noise. Beyond it, the sum of all slices suffers.
 _HABIT = 0.03  # The mean square of how far a person's share of rows in a box is from everyone's.
 _DRIFT = 0.01  # How far frequent visitors as a group are from the rest, in that share.
 _BOX_MEAN, _BOX_SQUARE = 0.04, 0.005  # The mean and mean square of everyone's share.
@@ -99,26 +101,27 @@ class ChosenLimit:
 
 
 def choose_limit(
-    curator: Curator, histogram: ContributionHistogram, protection: Protection
+    curator: Curator, histogram: ContributionHistogram, protection: Protection, slices: int = 1
 ) -> ChosenLimit:
     """The user's limit, or else the one with the least predicted error.
 
     A lower limit means less noise, and a map that gives frequent visitors less than their
-    weight. Where a closer count of the dropped rows pays, the histogram is bought again.
+    weight. Where a closer count of the dropped rows pays, the histogram is bought again. A map's
+    ``slices`` share its rows, so noise matters more to them.
     """
     given, kept_only = protection.max_points, protection.kept_only
     curator.choose_noise(gaussian_gain(curator) > _EVEN_GAIN)
     if not histogram.clear:
         return ChosenLimit(ContributionBound(given or 1))
+    weight = 1 if given or kept_only else min(slices**0.5, _MOST_FOR_SLICES)
+    error = partial(_error, curator, kept_only, weight)
     if not kept_only:
         plans = itertools.product([given] if given else _limits(histogram), _FURTHER_SHARES)
-        _, share = min(plans, key=lambda plan: _error(curator, histogram, kept_only, *plan))
+        _, share = min(plans, key=lambda plan: error(histogram, *plan))
         if share:
             again = ContributionHistogram.buy(curator, share, histogram.marks, Norm())
             histogram = histogram.merged(again)
-    limit = given or min(
-        _limits(histogram), key=lambda k: _error(curator, histogram, kept_only, k, 0)
-    )
+    limit = given or min(_limits(histogram), key=lambda k: error(histogram, k, 0))
     by_mark, variance = histogram.dropped(limit)
     clumps = CLUMPING * by_mark @ np.minimum(histogram.marks - limit, histogram.counted)
     rows = float(by_mark.sum())
@@ -133,16 +136,24 @@ def _limits(histogram: ContributionHistogram) -> list[int]:
 
 
 def _error(
-    curator: Curator, histogram: ContributionHistogram, kept_only: bool, limit: int, share: int
+    curator: Curator,
+    kept_only: bool,
+    weight: float,
+    histogram: ContributionHistogram,
+    limit: int,
+    share: int,
 ) -> float:
-    """The predicted squared error of a box, in rows, if ``share`` more goes on the histogram."""
+    """The predicted squared error of a box, in rows, if ``share`` more goes on the histogram.
+
+    The noise is multiplied by ``weight``.
+    """
     by_mark, variance = histogram.dropped(limit)
     kept, dropped = max(histogram.rows(limit), 1), by_mark.sum()
     factor = 1 if kept_only else 1 + dropped / kept
     for_map = replace(
         curator.calibration, strength=curator.calibration.part(curator.remaining - share)
     )
-    noise = _NOISE * kept * factor * (kept * for_map.epsilon / limit) ** _NOISE_POWER
+    noise = weight * _NOISE * kept * factor * (kept * for_map.epsilon / limit) ** _NOISE_POWER
     rows = np.minimum(histogram.marks, max(histogram.counted, limit))
     used = np.minimum(rows, limit)
     misweighted = np.abs(rows - factor * used)

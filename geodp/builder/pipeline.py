@@ -109,10 +109,11 @@ class _Build:
             first, limit = measure_in_tiers(curator, rows, hints)
             measured = [first]
         else:
-            limit = choose_limit(curator, rows, job.protection) if rows else ChosenLimit()
+            slices = axes.slice_count
+            limit = choose_limit(curator, rows, job.protection, slices) if rows else ChosenLimit()
             values = reserve_for_values(curator, limit.max_points) if job.measuring.value else None
             total = None if rows else Answers(ROOT, *look.kept)
-            measured = self._measure(limit.bound, total, hints, axes.slice_count)
+            measured = self._measure(limit.bound, total, hints, slices)
         trees = [shaped(estimate(each, lattice)) for each in measured]
         manifest = manifest_of(job, axes, curator, look, self.public.names)
         profiles = estimate_profiles(measured[0], trees[0])

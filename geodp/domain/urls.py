@@ -75,6 +75,19 @@ def without_logins(text: str) -> str:
     return _BARE_LOGIN.sub("***@", _LOGIN_IN_TEXT.sub(r"\1***@", text))
 
 
+def without_secrets(url: str) -> str:
+    """A URL without its login, signature or access key: what stays when they are renewed.
+
+    Examples
+    --------
+    >>> without_secrets("https://me:secret@example.org/a.csv?day=2&token=f00")
+    'https://***@example.org/a.csv?day=2'
+    """
+    address, _, query = (url := without_logins(url)).partition("#")[0].partition("?")
+    kept = "&".join(part for part in query.split("&") if part in unsigned_query(url))
+    return url if kept == query else address + (kept and f"?{kept}")
+
+
 def local_path(url: str) -> str | None:
     """The path that a ``file://`` URL stands for; None for any other URL."""
     scheme, rest = _scheme(url)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from geodp.domain.errors import GeodpError
 from geodp.domain.job import Job
-from geodp.domain.urls import is_url, without_logins
+from geodp.domain.urls import is_url, without_secrets
 from geodp.jobs.file import JobFile, Step, located
 from geodp.jobs.receipt import Receipt, digest, output_key
 from geodp.jobs.rollup import is_combined, part_digests
@@ -67,9 +67,13 @@ def _build_options(file: JobFile, job: Job) -> dict[str, str]:
     """The digest of each option that shapes the release, as checked, so that 1 is 1.0."""
     checked = {name: value for group in asdict(job).values() for name, value in group.items()}
     given = {name: checked[name] for name in file.options if name != "scheduler"}
-    # A password could be found from its digest by guessing.
-    given["inputs"] = [without_logins(text) if is_url(text) else text for text in file.typed_inputs]
-    return {name: digest(value) for name, value in given.items()}
+    # A password could be found from its digest by guessing, and a new one changes no data.
+    given["inputs"] = [_public(text) for text in file.typed_inputs]
+    return {name: digest(_public(value)) for name, value in given.items()}
+
+
+def _public(value: object) -> object:
+    return without_secrets(value) if isinstance(value, str) and is_url(value) else value
 
 
 def _is_built(

@@ -141,8 +141,8 @@ class DensityMap:
     def judged(self, regions: Any, level: float = 0.95) -> tuple[Any, Any, Any, Any]:
         """The estimate, and whether each region is too fine to tell."""
         moments = self._answerer.moments(regions)
-        counts, variances, reaches = moments.reshape(3, -1)
-        low, high = intervals.interval(counts, variances, level, self.manifest, reaches)
+        counts, variances, reaches, spills = moments.reshape(4, -1)
+        low, high = intervals.interval(counts, variances, level, self.manifest, reaches, spills)
         too_fine = intervals.too_fine(counts, variances, reaches)
         if moments.ndim == 1:
             return float(counts[0]), float(low[0]), float(high[0]), bool(too_fine[0])

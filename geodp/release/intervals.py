@@ -11,25 +11,31 @@ from geodp.domain.arrays import Bools, Floats
 from geodp.domain.manifest import Manifest
 
 _REACH_QUANTILE = math.log(20) / math.sqrt(2)
-"""``quantile(0.95)``: at that level, an interval's upper end takes in the whole reach."""
+"""``quantile(0.95)``: at that level, an interval takes in the whole reach and spill."""
 _NO_REACH = 1e-6
+SPILL_WEIGHT = 2.5
+"""A crowd is smoothed beyond the cells that its edge cuts, so this is more than 1."""
 
 
 def error_model(sums: Any, strip_weights: Floats | float) -> Floats:
-    """Counts, variances and reaches, from what a walk of the trees gathers.
+    """Counts, variances, reaches and spills, from what a walk of the trees gathers.
 
     The variance is right for a region placed at random. People choose places because they are
     busy, and such a place may hold all that is in the cells which its outline cuts. Its *reach* is
     how much more than its count that could be: the most that one cut cell could hold, plus the
     count of all cut cells, which matters less the more the region holds beside them.
 
+    A park or a lake is the opposite: its outline is where the crowd ends. Its *spill* is how much
+    of its count may belong outside it, and grows with the cut cells' count in the same way.
+
     Where coordinates are rounded, the errors along a straight edge add up; see
     :mod:`~geodp.release.rounding`.
     """
     counts, variances, cut, strip, squared_peak = sums
     cut = np.maximum(cut, 0)
-    reaches = np.sqrt(squared_peak) + cut**2 / np.maximum(np.maximum(cut, counts), 1e-100)
-    return np.array([counts, variances + (strip_weights * strip) ** 2, reaches])
+    edge = cut**2 / np.maximum(np.maximum(cut, counts), 1e-100)
+    variances = variances + (strip_weights * strip) ** 2
+    return np.array([counts, variances, np.sqrt(squared_peak) + edge, SPILL_WEIGHT * edge])
 
 
 def too_fine(counts: Floats, variances: Floats, reaches: Floats) -> Bools:
@@ -39,7 +45,12 @@ def too_fine(counts: Floats, variances: Floats, reaches: Floats) -> Bools:
 
 
 def interval(
-    counts: Floats, variances: Floats, level: float, manifest: Manifest, reaches: Floats | float = 0
+    counts: Floats,
+    variances: Floats,
+    level: float,
+    manifest: Manifest,
+    reaches: Floats | float = 0,
+    spills: Floats | float = 0,
 ) -> tuple[Floats, Floats]:
     """The lower and upper ends at a confidence level.
 
@@ -49,9 +60,9 @@ def interval(
         # A place that looks empty may be one frequent visitor's haunt. As in Wilson's interval,
         # a variance in proportion to the true count adds this to the upper end.
         reaches = reaches + (reaches > _NO_REACH) * _REACH_QUANTILE**2 * manifest.clumping
-    upward = np.maximum(variances, (reaches / _REACH_QUANTILE) ** 2)
+    sides = (np.maximum(variances, (each / _REACH_QUANTILE) ** 2) for each in (spills, reaches))
     rescaling, deviations = rescaling_variance(counts, manifest), quantile(level)
-    below, above = (deviations * np.sqrt(each + rescaling) for each in (variances, upward))
+    below, above = (deviations * np.sqrt(each + rescaling) for each in sides)
     return np.maximum(counts - below, np.minimum(counts, 0)), np.maximum(counts + above, 0)
 
 

@@ -76,6 +76,11 @@ class File:
         return FORMAT_OF.get(self.suffix)
 
     @property
+    def named_as_packed(self) -> bool:
+        """Whether its name ends as that of a compressed file does."""
+        return _split_name(self.member or self.path)[1] in CODECS
+
+    @property
     def places(self) -> list[str]:
         """The resolved path or URL, then the path at each link, whose folder may have a cap."""
         if self.url is not None:
@@ -147,7 +152,9 @@ class File:
 @lru_cache(maxsize=16)
 def suffix_of(path: str) -> str:
     """The extension in lower case, before any for compression and any URL query."""
-    stem, suffix = posixpath.splitext(path.lower())
-    if "://" in path and "?" in path:
-        return suffix_of(path.partition("?")[0])
+    stem, suffix = _split_name(path)
     return posixpath.splitext(stem)[1] if suffix in CODECS else suffix
+
+
+def _split_name(path: str) -> tuple[str, str]:
+    return posixpath.splitext((path.partition("?")[0] if "://" in path else path).lower())

@@ -1,5 +1,6 @@
 """A file opened by its format."""
 
+import codecs
 import fnmatch
 import re
 import zipfile
@@ -15,6 +16,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
 from geodp.sources.files import File
 from geodp.sources.folders import is_hidden, without_notes
+from geodp.sources.formats.headers import is_headerless
 from geodp.sources.formats.layers import choose_layer
 from geodp.sources.layout import uses_geometry
 from geodp.sources.names import folded
@@ -50,14 +52,18 @@ def _withheld(file: File, reading: Reading, named: Mapping[str, str]) -> Iterato
 
 def _tables(file: File, reading: Reading, named: Mapping[str, str]) -> list[Table]:
     head = file.head(16)
-    if codec := _recognised(head, _CODECS):
+    # Text with no header begins with a row, which must have no say in how the others are read.
+    is_rows = is_headerless(named) and file.format in (None, "text")
+    encoding = (reading.encoding or "utf-8") if is_rows else None
+    if codec := _recognised(head, _CODECS, None if file.named_as_packed else encoding):
         file = replace(file, codec=codec)
         head = file.head(16)
     if not head and file.format not in ("json", "json lines"):
         return [Table(name=file.name, columns=(), pieces=lambda _: [], is_empty=True)]
     if file.suffix == ".geodp":
         raise GeodpError(f"{file.name} is a release, which holds no points. See `geodp info`.")
-    kind = _recognised(head, _SIGNATURES) or file.format or _unnamed_format(file, head)
+    kind = _recognised(head, _SIGNATURES, encoding) or file.format
+    kind = kind or _unnamed_format(file, b"" if is_rows else head)
     if kind == "json lines" and re.match(_INDENTED_JSON, head):
         kind = "json"
     if kind == "zip":
@@ -123,8 +129,20 @@ def _unnamed_format(file: File, head: bytes) -> str:
     return "json" if re.match(rb"[\s\[]*\{", head) else "text"
 
 
-def _recognised(head: bytes, signatures: Mapping[bytes, str]) -> str | None:
-    return next((name for start, name in signatures.items() if re.match(start, head)), None)
+def _recognised(head: bytes, signatures: Mapping[bytes, str], encoding: str | None) -> str | None:
+    """What a file's signature names. Given an ``encoding``, one that could be text does not count."""
+    for start, name in signatures.items():
+        if (found := re.match(start, head)) and not (encoding and _decodes(found[0], encoding)):
+            return name
+    return None
+
+
+def _decodes(start: bytes, encoding: str) -> bool:
+    try:
+        codecs.getincrementaldecoder(encoding)().decode(start)
+    except UnicodeError:
+        return False
+    return True
 
 
 def _members(file: File, sizes: Mapping[str, int], reading: Reading) -> list[File]:

@@ -104,8 +104,8 @@ def swept(content, boxes):
         noisier = replace(tree, variances=tree.variances * np.float32(factor))
         sums[4] = box_sums(noisier, boxes, rounding.cells)[4]
         weights = rounding.of_boxes(boxes) * strip / STRIP_WEIGHT
-        counts, variances, reaches = error_model(sums, weights)
-        ends = interval(counts, variances, 0.95, content.manifest, reaches)
+        counts, variances, reaches, spills = error_model(sums, weights)
+        ends = interval(counts, variances, 0.95, content.manifest, reaches, spills)
         yield f"peak {peak}, strip {strip}", (counts, *ends)
 
 

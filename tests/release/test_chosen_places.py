@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from shapely import affinity
 
 import geodp
 from geodp.mechanisms import CLASS_NAMES
@@ -66,6 +67,51 @@ def test_intervals_allow_for_a_venue_with_hours_of_its_own(seeded_build, rng):
     release = seeded_build(frame, bounds=BOUNDS, epsilon=1, unit="row", **slicing)
     boxes, open_ = np.c_[places - 5e-4, places + 5e-4], (hours >= 137) & (hours < 141)
     assert coverage(release.select("Sat,17-20"), boxes, counts_in(points, boxes, open_)) > 0.6
+
+
+@pytest.mark.parametrize(
+    "options", [{"value": "fare", "value_range": (0, 1)}, {"max_points": 64}, {"max_points": 8}, {}]
+)
+def test_intervals_allow_for_districts_with_opposite_hours(seeded_build, rng, options):
+    user = np.repeat(np.arange(3000), np.minimum(1 + 4 * rng.pareto(1.3, 3000), 300).astype(int))
+    points = rng.normal(DOWNTOWN, 0.06, (len(user), 2))
+    west = points[:, 0] < DOWNTOWN[0]
+    hours = rng.normal(np.where(west, 9, 18), 2).astype(int) % 24
+    times = pd.Timestamp("2024-03-04") + pd.to_timedelta(hours, "h")
+    frame = pd.DataFrame(points, columns=["lon", "lat"]).assign(user=user, time=times, fare=0.5)
+    slicing = {"time": "time", "timezone": "UTC", "slices": "hour"}
+    release = seeded_build(frame, bounds=BOUNDS, epsilon=1, user="user", **slicing, **options)
+    weights = np.minimum(release.manifest.counted_rows / np.bincount(user)[user], 1)
+    centres = rng.normal(DOWNTOWN, 0.05, (60, 2))
+    boxes = np.c_[centres - 0.04, centres + 0.04]
+    truth = counts_in(points, boxes, weights * ((hours >= 7) & (hours <= 10)))
+    assert coverage(release.select("07-10"), boxes, truth) > 0.9
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"epsilon": 1},
+        {"epsilon": 0.1},
+        {"epsilon": 0.3, "mechanism": "privtree", "slice_by": "day", "slices": "0,1,2,3,4,5"},
+    ],
+)
+def test_intervals_reach_down_to_a_park_amid_crowds(seeded_build, rng, options):
+    centres = DOWNTOWN + 0.025 * (np.indices((5, 5)).reshape(2, -1).T - 2)
+    park = shapely.box(-0.002, -0.008, 0.002, 0.008)
+    parks = [
+        affinity.translate(affinity.rotate(park, rng.uniform(0, 180)), *centre)
+        for centre in centres
+    ]
+    points = rng.normal(DOWNTOWN, 0.04, (150_000, 2))
+    inside = shapely.contains_xy(shapely.union_all(parks), *points.T)
+    points = points[~inside | (rng.random(len(points)) < 0.05)]
+    frame = pd.DataFrame(points, columns=["lon", "lat"]).assign(day=np.arange(len(points)) % 6)
+    release = seeded_build(frame, bounds=BOUNDS, unit="row", **options)
+    truth = [shapely.contains_xy(each, *points.T).sum() for each in parks]
+    assert coverage(release, parks, truth) > 0.9
+    count, low, _ = release.estimate((-74.04, 40.69, -73.92, 40.81))
+    assert low > 0.97 * count
 
 
 @pytest.mark.parametrize("mechanism", CLASS_NAMES)

@@ -175,3 +175,45 @@ def test_releases_in_a_bucket_are_combined(bucket, points, cli):
     status, _, err = cli("combine", *parts, "-o", f"{bucket.url}/both.geodp")
     assert status == 0, err
     assert list(geodp.open(f"{bucket.url}/both.geodp").slices) == ["mon/r", "tue/r"]
+
+
+SIGNED_JOB = """
+[parameters]
+site = ""
+query = ""
+input = "points.csv"
+zones = "z.gpkg"
+
+[build]
+inputs = "$site/$input?$query"
+dataset = "$site/trips.csv?$query"
+region = "$site/z.gpkg?$query"
+output = "out/a.geodp"
+epsilon = 1
+unit = "row"
+depth = 3
+
+[[query]]
+regions = "$site/$zones?$query"
+output = "out/q.csv"
+"""
+
+
+def test_a_job_keeps_no_secret_of_a_url_and_outlives_a_new_one(web, points, cli, tmp_path):
+    ZONES.to_file(tmp_path / "z.gpkg")
+    (job := tmp_path / "job.toml").write_text(SIGNED_JOB)
+
+    def run(secret, *more):
+        site = web.url.replace("//", f"//me:{secret}@")
+        status, out, err = cli("run", job, f"site={site}", f"query=token={secret}", *more)
+        assert secret not in out + err
+        return status, err
+
+    assert run("hunter2", "--dry-run")[0] == 0
+    assert run("hunter2", "input=gone.csv")[0] == run("hunter2", "zones=gone.gpkg")[0] == 2
+    assert run("hunter2")[0] == 0
+    kept = [*(tmp_path / "out").iterdir(), Ledger().path]
+    assert not any(b"hunter2" in path.read_bytes() for path in kept)
+    status, err = run("hunter3")  # So the receipt's digests do not depend on the secret.
+    assert status == 0
+    assert "nothing to spend" in err

@@ -305,3 +305,17 @@ def test_an_empty_file_does_not_change_the_crs_of_the_others(tmp_path):
     )
     (tmp_path / "b.csv").touch()
     assert open_source(str(tmp_path / "*"), Reading(), Columns()).crs == "EPSG:27700"
+
+
+@pytest.mark.parametrize("name", ["points.csv", "points", "points.csv.gz", "points.bz2"])
+@pytest.mark.parametrize(
+    "start", ["%PDF-", "BZh91AY&SY", "PAR1\x15", "PK\x03\x04", "fgb\x03", "Rar!\x1a", "[{"]
+)
+def test_with_no_header_a_row_cannot_pass_for_a_signature(start, name, read, saved):
+    pack = {"gz": gzip.compress, "bz2": bz2.compress}.get(name.rpartition(".")[2], bytes)
+    path = saved(pack(f"{start},1.5,2.5\nb,3.5,4.5\n".encode()), name)
+    assert read(path, x="2", y="3") == [(1.5, 2.5), (3.5, 4.5)]
+
+
+def test_with_no_header_a_signature_that_is_not_text_still_counts(read, saved):
+    assert read(saved(gzip.compress(b"1.5,2.5\n")), x="1", y="2") == [(1.5, 2.5)]

@@ -92,8 +92,8 @@ def _some_cells(release: DensityMap, rects: Rects, counts: Floats, shades: Float
     boxes = lattice.to_map(rects)
     # Each cell visits few nodes, so this is quicker than building estimate()'s index.
     sums = sum(box_sums(tree, rects.astype(float), rounding.cells) for tree in release.trees)
-    _, variances, reaches = error_model(sums, rounding.off_line)
-    low, high = interval(counts, variances, 0.95, release.manifest, reaches)
+    _, variances, *allowances = error_model(sums, rounding.off_line)
+    low, high = interval(counts, variances, 0.95, release.manifest, *allowances)
     columns = _columns((counts, low, high), shades, rect_km2(lattice, rects))
     if lattice.geographic:
         boxes[:, ::2] -= 360 * (boxes[:, :1] >= 180)

@@ -13,6 +13,9 @@ from geodp.release.tree import Shape, Tree
 
 _MARGIN, _DRIFT = 1.5, 0.2
 """For intervals: the factor on the fit's variances, and the drift that it does not model."""
+_HIDDEN_DRIFT, _FEW_CELLS = 1.8, 3
+"""Further drift, for districts with hours of their own inside the cells that were counted by slice.
+It falls off once there are more than so many cells."""
 _FAMILIES_PER_CELL, _MOST_ENTRIES = 1.5, 1 << 19
 """How many unmeasured families get shares of their own, and how far those may fill the table."""
 _TRACE = 1e-3
@@ -38,8 +41,19 @@ def profiles_of(pooled: Tree, table: SliceTable, scale: float = 1) -> Profiles:
     shares = (fit.counts / fit.counts.sum(axis=1, keepdims=True)).astype(np.float32)
     totals = fit.totals[:, 0]
     clumping = np.maximum(fit.spreads.sum(axis=1) / totals - 1, 0) / np.sqrt(totals)
-    errors = fit.precisions.mean(axis=1) / _MARGIN, clumping * _MARGIN, _MARGIN, _DRIFT
+    drift = _DRIFT + _HIDDEN_DRIFT / (1 + ((_resolved_cells(fit) - 1) / _FEW_CELLS) ** 2)
+    errors = fit.precisions.mean(axis=1) / _MARGIN, clumping * _MARGIN, _MARGIN, drift
     return Profiles(nodes, shares, *errors, shares.shape[1]).scaled(scale)
+
+
+def _resolved_cells(fit: LinearFit) -> float:
+    """The effective number of the smallest cells in which an average slice stands out from noise."""
+    totals, slices = fit.totals[:, 0], fit.counts.shape[1]
+    resolved = fit.precisions.mean(axis=1) * (totals / slices) ** 2 > 1
+    cells = totals.copy()
+    for nodes, _, _ in fit.shape.generations:
+        cells[nodes] = np.where(resolved[nodes], totals[nodes], cells[fit.parents[nodes]])
+    return float(totals[0] ** 2 / (totals * cells)[fit.shape.is_leaf].sum())
 
 
 def linear_fit(pooled: Tree, table: SliceTable, scale: float = 1) -> tuple[Ints, LinearFit]:

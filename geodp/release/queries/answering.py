@@ -66,7 +66,7 @@ class Answerer:
         return counts if counts.ndim else float(counts)
 
     def moments(self, regions: Any) -> Floats:
-        """Counts, variances and reaches: shape (3,) for one region, else (3, n)."""
+        """Counts, variances, reaches and spills: shape (4,) for one region, else (4, n)."""
         if is_geometry(regions):
             return self._polygon_moments(regions)
         given = as_boxes(regions)
@@ -80,8 +80,8 @@ class Answerer:
             sums = sum(box_sums(tree, boxes, grid, compiled, tables) for tree, tables in pairs)
             return error_model(sums, self.rounding.of_boxes(boxes))
 
-        moments = self._in_chunks(summed, given.reshape(-1, 4), 3, _CHUNK // 8)
-        return moments.reshape(3, *given.shape[:-1])
+        moments = self._in_chunks(summed, given.reshape(-1, 4), 4, _CHUNK // 8)
+        return moments.reshape(4, *given.shape[:-1])
 
     @cached_property
     def rounding(self) -> Rounding:

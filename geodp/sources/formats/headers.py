@@ -24,9 +24,14 @@ class Header(Generic[Place]):
     is_first: bool
 
 
+def is_headerless(named: Mapping[str, str]) -> bool:
+    """Whether the user gave the coordinates by number."""
+    return _is_number(named.get("x", named.get("point", named.get("zone", ""))))
+
+
 def numbered_columns(named: Mapping[str, str]) -> tuple[str, ...] | None:
-    """The names of the columns, if the user gave the coordinates by number."""
-    if not _is_number(named.get("x", named.get("point", named.get("zone", "")))):
+    """The names of the columns of a file with no header."""
+    if not is_headerless(named):
         return None
     if not all(_is_number(name) and 1 <= int(name) <= MAX_COLUMNS for name in named.values()):
         raise GeodpError(

@@ -84,13 +84,14 @@ export function mapAnswer(layers, traces, stripWeight, terms) {
     squaredPeak += peak ** 2;
   });
   variance += (stripWeight * strip) ** 2;
-  const reach = sqrt(squaredPeak) + max(cut, 0) ** 2 / max(cut, count, 1e-100);
+  const edge = max(cut, 0) ** 2 / max(cut, count, 1e-100);
+  const reach = sqrt(squaredPeak) + edge;
   const margin = terms.quantile * sqrt(variance);
   const further = terms.quantile * sqrt(rescalingVariance(count, terms));
   const haunt = reach > 1e-6 && terms.rescaling ? terms.quantile ** 2 * terms.rescaling.clumping : 0;
   return {
     count,
-    low: max(count - hypot(margin, further), min(count, 0)),
+    low: max(count - hypot(max(margin, terms.spillWeight * edge), further), min(count, 0)),
     high: max(count + hypot(max(margin, reach + haunt), further), 0),
     too_fine: count < margin && 2 * margin < reach && reach > 1e-6,
   };
