@@ -130,7 +130,7 @@ def _unnamed_format(file: File, head: bytes) -> str:
 
 
 def _recognised(head: bytes, signatures: Mapping[bytes, str], encoding: str | None) -> str | None:
-    """What a file's signature names. Given an ``encoding``, one that could be text does not count."""
+    """What a file's signature names. Given an ``encoding``, text in it is no signature."""
     for start, name in signatures.items():
         if (found := re.match(start, head)) and not (encoding and _decodes(found[0], encoding)):
             return name

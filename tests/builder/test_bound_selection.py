@@ -18,11 +18,11 @@ class People:
 
 @pytest.fixture
 def choose(curator_of):
-    def run(rows, epsilon=1.0, **options):
+    def run(rows, epsilon=1.0, slices=1, **options):
         curator = curator_of(People(rows), epsilon=epsilon, user="id")
         protection = Protection(user="id", **options)
         histogram = Survey(curator, protection.max_points).histogram(len(rows))
-        limit = choose_limit(curator, histogram, protection)
+        limit = choose_limit(curator, histogram, protection, slices)
         assert curator.remaining > 0.45 * WHOLE
         return limit
 
@@ -44,6 +44,11 @@ def test_people_with_one_row_each_get_a_limit_of_one(choose):
 def test_the_limit_grows_with_the_budget(choose, rng):
     rows = np.ceil(rng.lognormal(3, 1.2, 5000))
     assert choose(rows, 0.3).max_points < choose(rows, 30).max_points
+
+
+def test_slices_get_a_lower_limit(choose, rng):
+    rows = np.ceil(rng.lognormal(3, 1.2, 5000))
+    assert 2 * choose(rows, slices=24).max_points < choose(rows).max_points
 
 
 def test_one_heavy_person_does_not_move_the_total(choose):

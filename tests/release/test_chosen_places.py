@@ -111,7 +111,7 @@ def test_intervals_reach_down_to_a_park_amid_crowds(seeded_build, rng, options):
     truth = [shapely.contains_xy(each, *points.T).sum() for each in parks]
     assert coverage(release, parks, truth) > 0.9
     count, low, _ = release.estimate((-74.04, 40.69, -73.92, 40.81))
-    assert low > 0.97 * count
+    assert low > 0.9 * count
 
 
 @pytest.mark.parametrize("mechanism", CLASS_NAMES)

@@ -47,7 +47,7 @@ def profiles_of(pooled: Tree, table: SliceTable, scale: float = 1) -> Profiles:
 
 
 def _resolved_cells(fit: LinearFit) -> float:
-    """The effective number of the smallest cells in which an average slice stands out from noise."""
+    """The effective number of the smallest cells in which a slice stands out from noise."""
     totals, slices = fit.totals[:, 0], fit.counts.shape[1]
     resolved = fit.precisions.mean(axis=1) * (totals / slices) ** 2 > 1
     cells = totals.copy()
