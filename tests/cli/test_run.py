@@ -19,6 +19,14 @@ def clone(tmp_path):
     return tmp_path
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+def test_the_pipelines_fit_in_one_ledger(clone, cli, reverse):
+    first, *others = sorted(clone.glob("pipelines/*.toml"), reverse=reverse)
+    first.write_text(first.read_text().partition("[[")[0])
+    assert cli("run", str(first))[0] == 0
+    assert [cli("run", str(job), "--dry-run")[0] for job in others] == [0, 0]
+
+
 def test_a_job_that_only_builds_does_not_end_by_saying_that_nothing_was_written(clone, capsys):
     job = clone / "pipelines" / "daily_pickups.toml"
     job.write_text(job.read_text().partition("[[")[0])
