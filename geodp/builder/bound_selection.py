@@ -25,7 +25,7 @@ _ONE_ROW = ContributionBound(1)
 
 # The error of a mid-sized box, as a fraction of all rows. Fitted on synthetic people.
 _NOISE, _NOISE_POWER = 0.45, -0.62  # By the number of points times ε per point.
-_MOST_FOR_SLICES = 4  # The factor on that noise. Beyond it, the sum of all slices suffers.
+_MOST_FOR_SLICES = 3  # The factor on that noise. Beyond it, the sum of all slices suffers.
 _HABIT = 0.03  # The mean square of how far a person's share of rows in a box is from everyone's.
 _DRIFT = 0.01  # How far frequent visitors as a group are from the rest, in that share.
 _BOX_MEAN, _BOX_SQUARE = 0.04, 0.005  # The mean and mean square of everyone's share.
@@ -114,14 +114,14 @@ def choose_limit(
     if not histogram.clear:
         return ChosenLimit(ContributionBound(given or 1))
     weight = 1 if given or kept_only else min(slices**0.5, _MOST_FOR_SLICES)
-    error = partial(_error, curator, kept_only, weight)
+    error = partial(_error, curator, kept_only)
     if not kept_only:
         plans = itertools.product([given] if given else _limits(histogram), _FURTHER_SHARES)
-        _, share = min(plans, key=lambda plan: error(histogram, *plan))
+        _, share = min(plans, key=lambda plan: error(1, histogram, *plan))
         if share:
             again = ContributionHistogram.buy(curator, share, histogram.marks, Norm())
             histogram = histogram.merged(again)
-    limit = given or min(_limits(histogram), key=lambda k: error(histogram, k, 0))
+    limit = given or min(_limits(histogram), key=lambda k: error(weight, histogram, k, 0))
     by_mark, variance = histogram.dropped(limit)
     clumps = CLUMPING * by_mark @ np.minimum(histogram.marks - limit, histogram.counted)
     rows = float(by_mark.sum())

@@ -21,6 +21,8 @@ _SUSPECT = 3.5
 """From this height an entry beyond the counted marks adds people, though with no more rows."""
 _FAINT = 0.5
 """Rows are counted up to the first mark that has fewer people above it, in deviations."""
+_LONG_TAIL = 1.2
+"""The people, in deviations, that a tail which falls slowly may hide above that mark."""
 _SHARES = np.geomspace(WHOLE // 400, WHOLE, 200).astype(int)
 
 
@@ -114,7 +116,9 @@ class ContributionHistogram:
         """The counted rows over a limit, by mark, and the variance of their sum."""
         each = np.maximum(np.minimum(self.marks, self.counted) - limit, 0)
         variances = np.full(len(each), self.variance)
-        return capped_rows(self.people, self.noisy, variances, each, self.marks <= self.counted)
+        counted = self.marks <= self.counted
+        rows, variance = capped_rows(self.people, self.noisy, variances, each, counted)
+        return rows, variance + self.variance * (_LONG_TAIL * float(each[-1])) ** 2
 
 
 def capped_rows(

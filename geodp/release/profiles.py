@@ -12,6 +12,8 @@ EVEN_WEIGHT = 0.2
 """A share of nearly 0 or 1 may itself be wrong, so its spread leans this far to an even share's."""
 VENUE_WEIGHT = 4.0
 """The factor on the variance of not knowing which place in a cell makes it unlike its parent."""
+SHRINKAGE = 0.15
+"""The part of that difference which may be missed, since every cell is drawn toward its parent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +85,7 @@ class Profiles:
         own[self.nodes] = (own[self.nodes] + chosen * (1 - even) * single * odds) / (1 + odds) ** 2
         above = rows[np.maximum(pooled.shape.parents[self.nodes], 0)]
         gaps = share[self.nodes] - share[self.nodes[above]]
+        own[self.nodes] += (SHRINKAGE * gaps * size[self.nodes]) ** 2
         excess = gaps**2 * size[self.nodes] - (spread * (self.scatter + bursts))[self.nodes]
         venues = VENUE_WEIGHT * np.maximum(excess, 0)[self._counted_rows(above)][rows]
         venues[self.nodes[self.precisions > 0]] = 0

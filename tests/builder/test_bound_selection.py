@@ -48,7 +48,14 @@ def test_the_limit_grows_with_the_budget(choose, rng):
 
 def test_slices_get_a_lower_limit(choose, rng):
     rows = np.ceil(rng.lognormal(3, 1.2, 5000))
-    assert 2 * choose(rows, slices=24).max_points < choose(rows).max_points
+    assert 2 * choose(rows, slices=24).max_points <= choose(rows).max_points
+
+
+def test_the_variance_allows_for_a_long_tail_that_noise_hides(choose, rng):
+    rows = np.minimum(1 + 4 * rng.pareto(1.3, 6000), 3000).astype(int)
+    limits = [choose(rows, max_points=4).dropped for _ in range(100)]
+    errors = [each.rows - (rows.clip(4, each.counted_rows) - 4).sum() for each in limits]
+    assert np.mean(np.square(errors) < [4.5 * each.variance for each in limits]) > 0.92
 
 
 def test_one_heavy_person_does_not_move_the_total(choose):

@@ -70,7 +70,14 @@ def test_intervals_allow_for_a_venue_with_hours_of_its_own(seeded_build, rng):
 
 
 @pytest.mark.parametrize(
-    "options", [{"value": "fare", "value_range": (0, 1)}, {"max_points": 64}, {"max_points": 8}, {}]
+    "options",
+    [
+        {"user": "user", "value": "fare", "value_range": (0, 1)},
+        {"user": "user", "max_points": 64},
+        {"user": "user", "max_points": 8},
+        {"user": "user"},
+        {"unit": "row"},
+    ],
 )
 def test_intervals_allow_for_districts_with_opposite_hours(seeded_build, rng, options):
     user = np.repeat(np.arange(3000), np.minimum(1 + 4 * rng.pareto(1.3, 3000), 300).astype(int))
@@ -80,8 +87,8 @@ def test_intervals_allow_for_districts_with_opposite_hours(seeded_build, rng, op
     times = pd.Timestamp("2024-03-04") + pd.to_timedelta(hours, "h")
     frame = pd.DataFrame(points, columns=["lon", "lat"]).assign(user=user, time=times, fare=0.5)
     slicing = {"time": "time", "timezone": "UTC", "slices": "hour"}
-    release = seeded_build(frame, bounds=BOUNDS, epsilon=1, user="user", **slicing, **options)
-    weights = np.minimum(release.manifest.counted_rows / np.bincount(user)[user], 1)
+    release = seeded_build(frame, bounds=BOUNDS, epsilon=1, **slicing, **options)
+    weights = np.minimum((release.manifest.counted_rows or np.inf) / np.bincount(user)[user], 1)
     centres = rng.normal(DOWNTOWN, 0.05, (60, 2))
     boxes = np.c_[centres - 0.04, centres + 0.04]
     truth = counts_in(points, boxes, weights * ((hours >= 7) & (hours <= 10)))

@@ -36,6 +36,7 @@ def map_terms(release: DensityMap) -> Json:
         "scatter": shares.scatter,
         "drift": shares.drift,
         "evenWeight": profiles.EVEN_WEIGHT,
+        "shrinkage": profiles.SHRINKAGE,
         "venueWeight": profiles.VENUE_WEIGHT,
     }
 

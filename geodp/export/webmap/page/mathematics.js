@@ -31,9 +31,10 @@ export function shared(tree, profiles, shares, chosen, terms) {
   const spreadOf = (node) =>
     (1 - terms.evenWeight) * share(node) * (1 - share(node)) + terms.evenWeight * even * (1 - even);
   const scatterOf = (node) => terms.scatter + profiles.clumping[profiles.rows[node]] * sqrt(sizeOf(node));
+  const gapOf = (row) => (row ? shares[row] - shares[profiles.above[row]] : 0);
   function venues(row) {
     while (row && !profiles.precisions[row]) row = profiles.above[row];
-    const [cell, gap] = [profiles.nodes[row], row ? shares[row] - shares[profiles.above[row]] : 0];
+    const [cell, gap] = [profiles.nodes[row], gapOf(row)];
     return terms.venueWeight * max(gap ** 2 * sizeOf(cell) - spreadOf(cell) * scatterOf(cell), 0);
   }
   function own(node) {
@@ -41,11 +42,13 @@ export function shared(tree, profiles, shares, chosen, terms) {
     const [row, size, spread] = [profiles.rows[node], sizeOf(node), spreadOf(node)];
     const scatter = size * scatterOf(node);
     const prior = spread * (scatter + terms.drift * spread * size ** 2);
-    const precision = profiles.nodes[row] === node ? profiles.precisions[row] : 0;
-    if (!precision) return prior + size * min(venues(row), size);
+    const hasRow = profiles.nodes[row] === node;
+    const precision = hasRow ? profiles.precisions[row] : 0;
+    const shrunk = hasRow ? (terms.shrinkage * gapOf(row) * size) ** 2 : 0;
+    if (!precision) return shrunk + prior + size * min(venues(row), size);
     const single = scatter / terms.sliceCount;
     const odds = single * precision;
-    return (prior + chosen * (1 - even) * single * odds) / (1 + odds) ** 2;
+    return shrunk + (prior + chosen * (1 - even) * single * odds) / (1 + odds) ** 2;
   }
   return {
     tree,
