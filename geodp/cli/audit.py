@@ -3,7 +3,7 @@
 import itertools
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +16,7 @@ from geodp.domain.errors import GeodpError
 from geodp.mechanisms import CLASS_NAMES, as_mechanism
 
 if TYPE_CHECKING:
-    from geodp.evaluate.audit import Game
+    from geodp.evaluate.audit import Game, Replay
 
 
 def audit(
@@ -99,43 +99,32 @@ def _replay(names: list[str]) -> bool:
     from geodp.evaluate.audit import BUDGETS, SETTINGS, replay_audit
 
     print("\nRecord and replay, on neighbouring files, for every unit and kind of noise")
-    sound = True
-    for name in names:
-        results = {case: replay_audit(name, *case) for case in itertools.product(SETTINGS, BUDGETS)}
-        ran = [result for result in results.values() if result.refusal is None]
-        faults = [f"{case}: {fault}" for case, result in results.items() for fault in result.faults]
-        _report(f"{name:<18} {len(ran)} jobs,", max((each.loss for each in ran), default=0), faults)
-        sound &= not faults
-    return sound
+    cases = list(itertools.product(SETTINGS, BUDGETS))
+    return not sum(_jobs(name, replay_audit, cases) for name in names)
 
 
 def _tables() -> bool:
     from geodp.evaluate.audit import BUDGETS, TABLES, table_audit, units_of
 
     print("\nRecord and replay, on tables and values, in slices, with both kinds of noise")
-    sound = True
-    for kind in TABLES:
-        cases = itertools.product(units_of(kind), BUDGETS)
-        results = {case: table_audit(kind, *case) for case in cases}
-        faults = [f"{case}: {fault}" for case, result in results.items() for fault in result.faults]
-        loss = max(result.loss for result in results.values())
-        _report(f"{kind:<18} {len(results)} jobs,", loss, faults)
-        sound &= not faults
-    return sound
+    cases = {kind: itertools.product(units_of(kind), BUDGETS) for kind in TABLES}
+    return not sum(_jobs(kind, table_audit, cases[kind]) for kind in TABLES)
 
 
 def _bounds() -> bool:
     from geodp.evaluate.audit import BOUNDINGS, CHOICES, bounding_audit
 
     print("\nRecord and replay, on people in every tier, where geodp chooses the bound and noise")
-    sound = True
-    for kind in BOUNDINGS:
-        results = {budget: bounding_audit(kind, budget) for budget in CHOICES}
-        faults = [f"{case}: {fault}" for case, result in results.items() for fault in result.faults]
-        loss = max(result.loss for result in results.values())
-        _report(f"{kind:<18} {len(results)} jobs,", loss, faults)
-        sound &= not faults
-    return sound
+    return not sum(_jobs(kind, bounding_audit, itertools.product(CHOICES)) for kind in BOUNDINGS)
+
+
+def _jobs(name: str, replay: Callable[..., "Replay"], cases: Iterable[tuple[str, ...]]) -> int:
+    """Replay each case of one mechanism or kind, report them in a line, and count the faults."""
+    results = {case: replay(name, *case) for case in cases}
+    ran = [result for result in results.values() if result.refusal is None]
+    faults = [f"{case}: {fault}" for case, result in results.items() for fault in result.faults]
+    _report(f"{name:<18} {len(ran)} jobs,", max((each.loss for each in ran), default=0), faults)
+    return len(faults)
 
 
 def _formats() -> bool:

@@ -120,10 +120,6 @@ class DensityMap:
         trees, measured = [self.estimates[i] for i in chosen], of_slices(self.measurements, chosen)
         return replace(selected, estimates=trees, measurements=measured)
 
-    def with_mask(self, mask: "Mask | None") -> "DensityMap":
-        """The same map, with a record of the region and exclusions that shaped it."""
-        return replace(self, mask=mask)
-
     def scaled(self, factor: float) -> "DensityMap":
         """The same map with every count multiplied by ``factor``."""
         trees = [tree.scaled(factor) for tree in self.estimates]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from geodp.domain.arrays import Rects
+from geodp.domain.arrays import Ints
 from geodp.release.density_map import DensityMap
 from geodp.release.queries.polygons import Outlines, covered
 from geodp.release.queries.shapes import as_polygons
@@ -38,5 +38,5 @@ def pruned_for(release: DensityMap, region: Any) -> DensityMap:
     return replace(release, estimates=[small], profiles=profiles, known_rounding=release.rounding)
 
 
-def _areas(rects: Rects) -> Any:
+def _areas(rects: Ints) -> Any:
     return np.prod(rects[:, 2:] - rects[:, :2], axis=1, dtype=float)
