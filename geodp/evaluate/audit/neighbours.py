@@ -67,7 +67,8 @@ def mechanism_pairs(setting: Mapping[str, Any]) -> Iterator[NeighbourPair]:
     crowd, by_person = _crowd(), "user" in setting
     if "count_column" in setting:  # Large and unlike slices, which `auto` compares and parts.
         crowd = [row._replace(people="10", kind="ab"[(row.lon or 0) < 10.0075]) for row in crowd]
-    replaced = [Row("9000", 10.009, 50.002)] * 9 if "neighbours" in setting else []
+    # Over the limit, and in another part of the histogram than the heavy person.
+    replaced = [Row("9000", 10.009, 50.002)] * 4 if "neighbours" in setting else []
     visitors = {
         "a point on the south-west corner": [_VISITOR],
         "a point on the north-east corner": [Row("9001", _EAST, _NORTH)],

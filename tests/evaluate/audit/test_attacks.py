@@ -111,6 +111,7 @@ def test_sensitivity_refuses_data_too_large_for_brute_force():
 def test_the_command_reports_and_draws(cli, tmp_path, home, monkeypatch):
     monkeypatch.setattr(audit, "FORMATS", ["parquet", "delta"])
     monkeypatch.setattr(audit, "TABLES", ["nearest"])
+    monkeypatch.setattr(audit, "BOUNDINGS", ["table"])
     status, out, _ = cli(
         "audit", "--mechanism", "identity", "--trials", 100, "-o", tmp_path / "a.png"
     )
@@ -130,6 +131,7 @@ def test_the_command_reports_and_draws(cli, tmp_path, home, monkeypatch):
         ("picks_are_independent", False),
         ("format_audit", audit.Replay(faults=("a fault",))),
         ("table_audit", audit.Replay(faults=("a fault",))),
+        ("bounding_audit", audit.Replay(faults=("a fault",))),
     ],
 )
 def test_the_command_fails_if_any_check_does(cli, monkeypatch, check, result):
@@ -139,6 +141,7 @@ def test_the_command_fails_if_any_check_does(cli, monkeypatch, check, result):
         "format_audit": audit.Replay(),
         "replay_audit": audit.Replay(),
         "table_audit": audit.Replay(),
+        "bounding_audit": audit.Replay(),
         "differencing_attacks": {},
     }
     for name, value in (passing | {check: result}).items():

@@ -27,7 +27,10 @@ def test_every_mechanism_is_found_and_listed():
 @pytest.mark.parametrize("noise", BUDGETS)
 @pytest.mark.parametrize("name", MECHANISMS)
 def test_no_mechanism_tells_neighbours_apart(name, noise):
-    results = {setting: replay_audit(MECHANISMS[name](), setting, noise) for setting in SETTINGS}
+    """The baselines take each setting with one kind of noise. `geodp audit` takes both."""
+    settings, first = [*SETTINGS], [*BUDGETS].index(noise)
+    settings = settings if name == "auto" else settings[first :: len(BUDGETS)]
+    results = {setting: replay_audit(MECHANISMS[name](), setting, noise) for setting in settings}
     assert {setting: result.faults for setting, result in results.items() if result.faults} == {}
     refusals = {result.refusal for result in results.values()}
     if refusals != {None}:

@@ -5,10 +5,11 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from geodp.domain.manifest import FATES
 from geodp.evaluate.audit import TABLES, table_audit
 from geodp.trusted import scan, table
 from geodp.trusted.accountant import Accountant
-from geodp.trusted.curator import Curator
+from geodp.trusted.calibration import Calibration
 from geodp.trusted.people import PersonGroup
 from geodp.trusted.table import BoundedTable, TableWriter
 
@@ -82,10 +83,11 @@ def test_gaussian_noise_sized_as_if_rows_never_shared_a_zone(plant):
 
 
 def test_noise_on_the_flows_that_occur_only(plant):
-    def sparse(measured, curator, stage, share, exact, sensitivity):
-        return np.where(exact > 0, measured(curator, stage, share, exact, sensitivity), 0)
+    def sparse(add_noise, calibration, noise, exact, *rest):
+        noisy = add_noise(calibration, noise, exact, *rest)
+        return noisy if len(exact) == len(FATES) else np.where(exact > 0, noisy, 0)
 
-    plant(Curator, "_measured", sparse)
+    plant(Calibration, "add_noise", sparse)
     assert caught("the release differs", "flows")
 
 
