@@ -8,6 +8,9 @@ import pyproj
 import pytest
 import shapely
 
+from geodp.domain.axes.lattice import Lattice
+from geodp.domain.bounds import Bounds
+from geodp.geometry.zones import kinds
 from geodp.geometry.zones.finders import InPolygons, precedence
 
 BOUNDS = (-74.1, 40.6, -73.8, 40.9)
@@ -96,3 +99,18 @@ def test_zones_across_the_antimeridian(exact):
     assert counts(release) == {"west": 3, "east": 1}
     assert release.lattice.width == 4
     assert release.count((178, -18, -179, -16)) == pytest.approx(3)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "metres"), [(BOUNDS, 500), ((20, 66, 25.9, 69), 20_000), ((100, -1, 101, 1), 3000)]
+)
+def test_points_beside_a_grids_lines_go_where_pyproj_puts_them(bounds, metres, rng):
+    found = kinds.tiling(f"grid:{metres}", Lattice.covering(Bounds(*bounds), "EPSG:4326"))
+    assert found.finder_crs == "EPSG:4326"
+    corners = found.layer.bounds[["minx", "miny"]].to_numpy()
+    cells = rng.integers(len(corners), size=20_000)
+    offsets = metres * 10 ** rng.uniform(-8, 0, (len(cells), 2))
+    offsets = np.where(rng.random(offsets.shape) < 0.5, offsets, metres - offsets)
+    to_degrees = pyproj.Transformer.from_crs(found.layer.crs, 4326, always_xy=True)
+    lon, lat = to_degrees.transform(*(corners[cells] + offsets).T)
+    assert np.array_equal(found.finder(np.arange(len(corners)))(lon, lat), cells)

@@ -13,7 +13,8 @@ from geodp.domain.crs import LONLAT, transformer
 from geodp.geometry.regions import Polygons
 from geodp.geometry.zones.outlines import NOWHERE, ON_AN_OUTLINE, OutlineIndex
 
-_POLAR = 70
+POLAR = 70
+"""The latitude beyond which straight edges bow too much to be looked up in degrees."""
 
 Finder = Callable[[Floats, Floats], Ints]
 """Gives the position of each point's zone, or -1. It can be pickled."""
@@ -92,17 +93,14 @@ class InHexagons:
 
         self._positions = {cell: position for position, cell in enumerate(cells.tolist())}
         self._resolution = h3.get_resolution(int(cells[0]))
-        # An edge is an arc of a great circle, which bows away from its chord toward the pole.
-        south, north = shapely.total_bounds(outlines)[1::2]
-        stretch = 1 / np.cos(np.radians(min(max(-south, north), _POLAR + 1)))
-        chord = min(h3.average_hexagon_edge_length(self._resolution, "km"), 20) * 1.5 / 111
-        self._index = OutlineIndex(outlines, tolerance=np.radians(chord) * chord * stretch**2)
+        longest = min(h3.average_hexagon_edge_length(self._resolution, "km"), 20) * 1.5
+        self._index = _index_of_arcs(outlines, longest)
 
     def __call__(self, x: Floats, y: Floats) -> Ints:
         import h3.api.basic_int as h3
 
         found = self._index.find(x := _within_a_turn(x), y)
-        polar = (abs(y) > _POLAR) & (abs(y) <= 90) & np.isfinite(x)
+        polar = (abs(y) > POLAR) & (abs(y) <= 90) & np.isfinite(x)
         near = np.flatnonzero((found == ON_AN_OUTLINE) | polar)
         points = zip(y[near].tolist(), x[near].tolist(), strict=True)
         cells = (h3.latlng_to_cell(lat, lon, self._resolution) for lat, lon in points)
@@ -133,6 +131,20 @@ class InSquares:
             for values, edges in ((x, self.x_edges), (y, self.y_edges))
         )
         return self.zones[row, column]  # Points beyond the edges are also beyond the bounds.
+
+
+class InUtmSquares:
+    """The same, for points in degrees. Only those near an outline are projected: that is slow."""
+
+    def __init__(self, squares: InSquares, crs: tuple[str, str], outlines: Polygons) -> None:
+        self._squares, self._crs = squares, crs
+        self._index = _index_of_arcs(outlines, np.diff(squares.x_edges).max() / 1000 * 1.5)
+
+    def __call__(self, x: Floats, y: Floats) -> Ints:
+        found = self._index.find(x := _within_a_turn(x), y)
+        near = np.flatnonzero(found == ON_AN_OUTLINE)
+        found[near] = self._squares(*transformer(*self._crs).transform(x[near], y[near]))
+        return found
 
 
 class NearestPoint:
@@ -169,6 +181,14 @@ class NearestShape:
 def labels_of(ids: Sequence[object], hexagons: bool = False) -> LabelIndex:
     """The index by which rows name their zones."""
     return (HexagonLabels if hexagons else LabelIndex)([str(each) for each in ids])
+
+
+def _index_of_arcs(outlines: Polygons, longest_km: float) -> OutlineIndex:
+    """For outlines in degrees whose true edges are straight on the ground, and so bow poleward."""
+    south, north = shapely.total_bounds(outlines)[1::2]
+    stretch = 1 / np.cos(np.radians(min(max(-south, north), POLAR + 1)))
+    chord = longest_km / 111
+    return OutlineIndex(outlines, tolerance=np.radians(chord) * chord * stretch**2)
 
 
 def _within_a_turn(longitudes: Floats) -> Floats:

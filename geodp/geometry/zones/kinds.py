@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     import geopandas
 
 _MOST_LISTED = 40
+_LARGEST_IN_DEGREES = 20_000
+"""In metres. The sides of larger squares bow so much that most points would be projected anyway."""
 _VERTEX_BYTES = 120
 """How much a build's peak grows with each vertex of the circles of ``--within``, as measured."""
 
@@ -97,14 +99,29 @@ def _squares(metres: float, lattice: Lattice, option: str) -> Candidates:
 
     grid = grids.square_grid(lattice, metres, MAX_ZONES, f"{option} grid:")
     ids = [f"E{x:.12g}N{y:.12g}" for x, y in grid.boxes[:, :2].tolist()]
+    regions = grid.regions(lattice)
+    west, south, east, north = shapely.total_bounds(regions)
+    in_degrees = (
+        lattice.geographic
+        and lattice.width <= grids.UTM_DEGREES
+        and not grids.needs_cylinder(lattice)
+        and metres <= _LARGEST_IN_DEGREES
+        and max(-west, east) < 180
+        and max(-south, north) < finders.POLAR
+    )
 
     def finder(kept: Ints) -> finders.Finder:
         zones = np.full((len(grid.y_edges) - 1, len(grid.x_edges) - 1), -1)
         zones.flat[kept] = np.arange(len(kept))
-        return finders.InSquares(grid.x_edges, grid.y_edges, zones)
+        squares = finders.InSquares(grid.x_edges, grid.y_edges, zones)
+        if in_degrees:
+            return finders.InUtmSquares(squares, (lattice.crs, grid.crs), regions[kept])
+        return squares
 
     layer = geopandas.GeoDataFrame({"cell": ids}, geometry=grid.squares, crs=grid.crs)
-    return Candidates(layer, "cell", grid.regions(lattice), finder, grid.crs, "grid")
+    return Candidates(
+        layer, "cell", regions, finder, lattice.crs if in_degrees else grid.crs, "grid"
+    )
 
 
 def from_layer(
