@@ -13,8 +13,6 @@ from geodp.domain.manifest import Manifest
 _REACH_QUANTILE = math.log(20) / math.sqrt(2)
 """``quantile(0.95)``: at that level, an interval takes in the whole reach and spill."""
 _NO_REACH = 1e-6
-SPILL_WEIGHT = 2.5
-"""A crowd is smoothed beyond the cells that its edge cuts, so this is more than 1."""
 
 
 def error_model(sums: Any, strip_weights: Floats | float) -> Floats:
@@ -35,7 +33,16 @@ def error_model(sums: Any, strip_weights: Floats | float) -> Floats:
     cut = np.maximum(cut, 0)
     edge = cut**2 / np.maximum(np.maximum(cut, counts), 1e-100)
     variances = variances + (strip_weights * strip) ** 2
-    return np.array([counts, variances, np.sqrt(squared_peak) + edge, SPILL_WEIGHT * edge])
+    return np.array([counts, variances, np.sqrt(squared_peak) + edge, edge])
+
+
+def spill_weight(manifest: Manifest) -> float:
+    """The multiple of a region's spill that its interval gives up.
+
+    A map's leaves are finer than what was measured if it was smoothed or shaped by a prior. A crowd
+    then spreads beyond the leaves that its edge cuts.
+    """
+    return 2.5 if manifest.mechanism == "auto" or "prior" in manifest.public_inputs else 1
 
 
 def too_fine(counts: Floats, variances: Floats, reaches: Floats) -> Bools:
@@ -60,6 +67,7 @@ def interval(
         # A place that looks empty may be one frequent visitor's haunt. As in Wilson's interval,
         # a variance in proportion to the true count adds this to the upper end.
         reaches = reaches + (reaches > _NO_REACH) * _REACH_QUANTILE**2 * manifest.clumping
+    spills = spills * spill_weight(manifest)
     sides = (np.maximum(variances, (each / _REACH_QUANTILE) ** 2) for each in (spills, reaches))
     rescaling, deviations = rescaling_variance(counts, manifest), quantile(level)
     below, above = (deviations * np.sqrt(each + rescaling) for each in sides)

@@ -5,7 +5,7 @@ from geodp.export.webmap.description import LEVEL, STRICT_LEVEL
 from geodp.export.webmap.geojson import Json
 from geodp.release import profiles, slice_sums
 from geodp.release.density_map import DensityMap
-from geodp.release.intervals import SPILL_WEIGHT, quantile
+from geodp.release.intervals import quantile, spill_weight
 from geodp.release.map_values import PART_VARIANCE, ROW_VARIANCE
 from geodp.release.queries.traversal import PEAK_DEVIATIONS, WIDEST_STRIP
 from geodp.release.rounding import STRIP_WEIGHT
@@ -25,7 +25,7 @@ def map_terms(release: DensityMap) -> Json:
         "offLine": rounding.off_line,
         "inexact": rounding.is_inexact,
         "peakDeviations": PEAK_DEVIATIONS,
-        "spillWeight": SPILL_WEIGHT,
+        "spillWeight": spill_weight(release.manifest),
         "widestStrip": WIDEST_STRIP,
     }
     if (shares := release.profiles) is None:
