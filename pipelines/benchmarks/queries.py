@@ -19,7 +19,7 @@ from harness import GEODP, measure, print_header, print_row, workspace
 import geodp
 from geodp.release.queries.boxes import to_lattice
 from geodp.release.queries.indexing import build_index
-from geodp.release.queries.traversal import Profiles, box_moments
+from geodp.release.queries.traversal import Profiles, box_sums
 from geodp.sample import BOUNDS, city_trips
 
 LOW, HIGH = np.reshape(BOUNDS, (2, 2))
@@ -87,8 +87,8 @@ def methods_table(release: geodp.Release, points: np.ndarray) -> None:
     )
     print_row("making the tables, s", 0.0, *making)
     methods = (
-        partial(box_moments, tree),
-        partial(box_moments, tree, profiles=profiles),
+        partial(box_sums, tree),
+        partial(box_sums, tree, profiles=profiles),
         index.counts,
     )
     for name, sides in SIDES.items():
