@@ -95,7 +95,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Part:
-    """A piece of the input that one dask task reads.
+    """A piece of the input that one task reads.
 
     ``read`` can be pickled and called again. It takes no argument, unless ``needs`` holds a
     dask Delayed (a partition of a dask frame), whose value it then takes.
