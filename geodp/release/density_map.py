@@ -138,7 +138,6 @@ class DensityMap:
         """The estimate, and whether each region is too fine to tell."""
         moments = self._answerer.moments(regions)
         counts, variances, reaches, spills = moments.reshape(4, -1)
-        spills = spills * intervals.spill_weight(self.manifest)
         low, high = intervals.interval(counts, variances, level, self.manifest, reaches, spills)
         too_fine = intervals.too_fine(counts, variances, reaches)
         if moments.ndim == 1:

@@ -67,6 +67,7 @@ def interval(
         # A place that looks empty may be one frequent visitor's haunt. As in Wilson's interval,
         # a variance in proportion to the true count adds this to the upper end.
         reaches = reaches + (reaches > _NO_REACH) * _REACH_QUANTILE**2 * manifest.clumping
+    spills = spills * spill_weight(manifest)
     sides = (np.maximum(variances, (each / _REACH_QUANTILE) ** 2) for each in (spills, reaches))
     rescaling, deviations = rescaling_variance(counts, manifest), quantile(level)
     below, above = (deviations * np.sqrt(each + rescaling) for each in sides)
