@@ -14,6 +14,7 @@ from geodp.domain.errors import spelled_as
 from geodp.domain.job import Job
 from geodp.domain.spelling import FLAGS
 from geodp.trusted.calibration import Calibration
+from geodp.trusted.census import Census
 from geodp.trusted.curator import Curator
 from geodp.trusted.noise import Noise
 from geodp.trusted.queryable import MapQueryable
@@ -21,11 +22,13 @@ from geodp.trusted.queryable import MapQueryable
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
-SYSTEM_ENTROPY = Noise.__init__.__defaults__
+SYSTEM_ENTROPY = {kind: kind.__init__.__defaults__ for kind in (Noise, Census)}
+"""All that a build draws at random. The last default of each is its source of entropy."""
 
 
 def seed_noise():
-    Noise.__init__.__defaults__ = (np.random.default_rng(0).bytes,)
+    for seed, (kind, defaults) in enumerate(SYSTEM_ENTROPY.items()):
+        kind.__init__.__defaults__ = (*defaults[:-1], np.random.default_rng(seed).bytes)
 
 
 def pytest_fixture_setup(fixturedef):
@@ -49,7 +52,8 @@ def _spelling():
 @pytest.fixture
 def system_noise():
     """Noise as users get it."""
-    Noise.__init__.__defaults__ = SYSTEM_ENTROPY
+    for kind, defaults in SYSTEM_ENTROPY.items():
+        kind.__init__.__defaults__ = defaults
 
 
 @pytest.fixture(scope="session")

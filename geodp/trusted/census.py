@@ -25,6 +25,7 @@ from geodp.engine.terminal import show_on_terminal
 from geodp.sources.rows import Part
 from geodp.trusted.contribution_bounding import bound_contributions
 from geodp.trusted.keys import FATE_CODES, UNDATED, UNUSABLE
+from geodp.trusted.sampling.bits import Entropy
 from geodp.trusted.scan import scan_people, scan_rows
 from geodp.trusted.scope import Scope
 from geodp.trusted.table import BoundedTable
@@ -44,6 +45,8 @@ class Census:
     ----------
     expected
         The bound that will be asked for, if that is known. It saves a pass over the people.
+    entropy
+        The source of the secret that decides which of a person's rows are kept.
     """
 
     def __init__(
@@ -52,8 +55,9 @@ class Census:
         parts: Sequence[Part],
         scope: Scope,
         expected: ContributionBound | None = None,
+        entropy: Entropy = os.urandom,
     ) -> None:
-        self._runner, self._scope, self._secret = runner, scope, os.urandom(32)
+        self._runner, self._scope, self._secret = runner, scope, entropy(32)
         self._per_person = scope.unit.kind == "person"
         self._people: dict[Norm, Counter[float]] = {}
         self._written: dict[ContributionBound, list[Done]] = {}
