@@ -12,7 +12,7 @@ from geodp.domain.bounds import Bounds
 from geodp.domain.errors import GeodpError
 from geodp.location import location
 from geodp.release.queries.answering import is_geometry
-from geodp.release.queries.boxes import as_boxes, to_lattice
+from geodp.release.queries.boxes import as_boxes, to_lattice, unwrapped
 from geodp.release.queries.columns import read_boxes
 
 MAX_SIZES = 1000
@@ -52,11 +52,7 @@ class Workload:
             steps = np.arange(1, len(sides) + 1)[:, None] / (_PLASTIC, _PLASTIC**2)
             corners = steps % 1 * (lattice.side - sides)
             return np.c_[corners, corners + sides]
-        boxes = to_lattice(lattice, self._boxes)
-        wraps = boxes[:, 0] > boxes[:, 2]
-        returning = boxes[wraps] * (0, 1, 1, 1)
-        boxes[wraps, 2] = lattice.side
-        boxes = np.r_[boxes, returning]
+        boxes, _ = unwrapped(lattice, to_lattice(lattice, self._boxes))
         return boxes[np.all(boxes[:, :2] < boxes[:, 2:], axis=1)]
 
 

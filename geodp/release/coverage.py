@@ -12,7 +12,7 @@ from geodp.domain.crs import crs_name
 from geodp.domain.manifest import Manifest
 from geodp.release.overlay import areas_of
 from geodp.release.queries.answering import Answerer, is_geometry
-from geodp.release.queries.boxes import as_boxes, to_lattice
+from geodp.release.queries.boxes import as_boxes, to_lattice, unwrapped
 from geodp.release.tree import Tree
 
 if TYPE_CHECKING:
@@ -55,10 +55,7 @@ class Coverage:
     def _box_areas(self, boxes: Floats) -> tuple[Floats, Floats]:
         lattice = self._lattice
         clipped = to_lattice(lattice, boxes)
-        # A box that leaves by the east side and comes back by the west has two parts.
-        wraps = np.flatnonzero(clipped[:, 0] > clipped[:, 2])
-        parts = np.r_[clipped, clipped[wraps] * (0, 1, 1, 1)]
-        parts[wraps, 2] = lattice.side
+        parts, wraps = unwrapped(lattice, clipped)
         parts = lattice.to_map(parts)
         areas = self._overlap.of_boxes(parts) if self._mask else self._rectangles(parts)
         inside = areas[: len(boxes)]

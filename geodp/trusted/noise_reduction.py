@@ -17,7 +17,7 @@ class NoiseReduction:
     probability of its last, times factors that do not involve its count. The last is a discrete
     Laplace count for all the steps charged to the cell. Which measurement comes next follows from
     earlier answers, so it is the same on both sides of any comparison of one outcome's
-    probabilitys, and a point loses at most the steps charged along its path.
+    probabilities, and a point loses at most the steps charged along its path.
 
     Gaussian noise needs no such coupling. Each measurement is an ordinary one, and their
     weighted mean already has the accuracy of their summed shares.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from geodp.domain.arrays import Floats
+from geodp.domain.arrays import Floats, Ints
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
 from geodp.domain.errors import GeodpError
@@ -52,6 +52,23 @@ def to_lattice(lattice: Lattice, boxes: Floats) -> Floats:
         _wrap(edges[0], edges[2], lattice.width)
     edges *= np.tile(lattice.scale, 2)[:, None]
     return np.ascontiguousarray(snapped(edges.clip(0, lattice.side, out=edges)).T)
+
+
+def unwrapped(lattice: Lattice, boxes: Floats) -> tuple[Floats, Ints]:
+    """Plain boxes for those of :func:`to_lattice`, and the positions of the ones that wrap.
+
+    Each of those is cut at the east side. Their western parts follow after all the boxes.
+
+    Examples
+    --------
+    >>> world = Lattice(Bounds(-180, -90, 180, 90), depth=2)
+    >>> unwrapped(world, np.array([[3.0, 2, 1, 4]]))[0].tolist()
+    [[3.0, 2.0, 4.0, 4.0], [0.0, 2.0, 1.0, 4.0]]
+    """
+    wraps = np.flatnonzero(boxes[:, 0] > boxes[:, 2])
+    parts = np.r_[boxes, boxes[wraps] * (0, 1, 1, 1)]
+    parts[wraps, 2] = lattice.side
+    return parts, wraps
 
 
 def snapped(coordinates: Floats) -> Floats:

@@ -8,7 +8,7 @@ import shapely
 from geodp.domain.axes.lattice import Lattice
 from geodp.geometry.regions import Polygons, polygons_in
 from geodp.release.queries.answering import is_geometry
-from geodp.release.queries.boxes import as_boxes, to_lattice
+from geodp.release.queries.boxes import as_boxes, to_lattice, unwrapped
 
 
 def as_polygons(regions: Any, lattice: Lattice) -> Polygons:
@@ -16,11 +16,9 @@ def as_polygons(regions: Any, lattice: Lattice) -> Polygons:
     if is_geometry(regions):
         return polygons_in(lattice.crs, regions, lattice.bounds)
     boxes = to_lattice(lattice, as_boxes(regions).reshape(-1, 4))
-    wraps = np.flatnonzero(boxes[:, 0] > boxes[:, 2])
-    returning = boxes[wraps] * (0, 1, 1, 1)
-    boxes[wraps, 2] = lattice.side
-    polygons = shapely.box(*lattice.to_map(boxes).T)
-    polygons[wraps] |= shapely.box(*lattice.to_map(returning).T)
+    parts, wraps = unwrapped(lattice, boxes)
+    polygons, returning = np.split(shapely.box(*lattice.to_map(parts).T), [len(boxes)])
+    polygons[wraps] |= returning
     return np.where(shapely.area(polygons) > 0, polygons, shapely.Polygon())
 
 
