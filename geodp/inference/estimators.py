@@ -1,6 +1,6 @@
 """From measurements to a density. It costs no budget, so it can be done again at any time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -16,7 +16,6 @@ from geodp.inference.least_squares import least_squares
 from geodp.inference.multiplicative_weights import multiplicative_weights
 from geodp.inference.slices.shares import profiles_of
 from geodp.inference.slices.sliced import pooled_counts, slice_table
-from geodp.release.density_map import DensityMap
 from geodp.release.profiles import Profiles
 from geodp.release.tree import Tree
 
@@ -39,43 +38,6 @@ def estimate_profiles(measured: Measurements, pooled: Tree) -> Profiles | None:
     if not isinstance(measured.answers, SlicedCounts):
         return None
     return profiles_of(pooled, slice_table(measured.answers))
-
-
-def reestimate(
-    release: DensityMap, postprocess: Callable[[Tree], Tree] | None = None
-) -> DensityMap:
-    """The release estimated afresh from the measurements that it stores.
-
-    A file does not hold the prior that shaped it, so ``postprocess`` must apply that to each tree.
-    The release's own region and exclusions are applied afterwards.
-    """
-    manifest = release.manifest
-    if not release.measurements:
-        raise GeodpError(
-            "This release holds no measurements: it is a selection of slices that were measured "
-            "together, or was built by an older geodp."
-        )
-    if manifest.parts:
-        raise GeodpError("This release is combined. Estimate it afresh with `geodp combine`.")
-    held = {"workload", "region", "exclude"} if release.mask else {"workload"}
-    if postprocess is None and (missing := set(manifest.public_inputs) - held):
-        raise GeodpError(
-            f"This release was built with --{min(missing)}, which must be given again."
-        )
-    trees: Sequence[Tree] = [estimate(each, manifest.lattice) for each in release.measurements]
-    if postprocess:
-        trees = [postprocess(tree) for tree in trees]
-    if release.mask:
-        from geodp.inference.masking import masked_again
-
-        trees = masked_again(release, trees)
-    profiles = estimate_profiles(release.measurements[0], trees[0])
-    again = DensityMap(manifest, trees, release.measurements, release.mask, profiles)
-    return (
-        again.scaled(1 / manifest.kept_share)
-        if manifest.rescaled and manifest.kept_share
-        else again
-    )
 
 
 def _least_squares(lattice: Lattice, measured: Any) -> Tree:

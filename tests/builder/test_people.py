@@ -9,7 +9,7 @@ from geodp.accounting.ledger import Ledger
 from geodp.accounting.statement import disclosure
 from geodp.builder import build_warnings
 from geodp.domain.budget import Budget
-from geodp.inference.estimators import reestimate
+from tests.reestimation import reestimate
 
 BOUNDS = (10.0, 50.0, 10.1, 50.1)
 WEST = (10.0, 50.0, 10.05, 50.1)

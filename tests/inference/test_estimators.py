@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import geodp
-from geodp.inference.estimators import estimate, reestimate
+from geodp.inference.estimators import estimate
 from geodp.mechanisms import CLASS_NAMES
 from geodp.sample import BOUNDS, city_trips
+from tests.reestimation import reestimate
 
 FIELDS = ("rects", "counts", "variances", "within_cell_variances")
 VARIANTS = ["matrix(strategy='workload')", "matrix(strategy=[[1, 1, 0, 0]])", "fourier(order=2)"]
@@ -55,8 +56,7 @@ def test_slices_that_were_measured_together_are_estimated_again_together(built_a
         for name in FIELDS:
             found = getattr(again.select(["Mon"]).tree, name)
             assert found == pytest.approx(getattr(expected, name), rel=1e-3, abs=1e-3)
-    with pytest.raises(geodp.GeodpError, match="selection"):
-        reestimate(opened.select(["Mon"]))
+    assert not opened.select(["Mon"]).measurements
 
 
 def test_another_estimator_can_read_the_same_answers(built_and_opened):
@@ -65,15 +65,3 @@ def test_another_estimator_can_read_the_same_answers(built_and_opened):
     tree = estimate(replace(measured, options={"non_negative": True}), opened.manifest.lattice)
     assert built.tree.counts.min() < 0 <= tree.counts.min()
     assert tree.total == pytest.approx(measured.answers.counts.sum())
-
-
-def test_a_mask_is_not_dropped_silently(built_and_opened):
-    built, _ = built_and_opened(epsilon=1, unit="row")
-    masked = type(built)(
-        replace(built.manifest, public_inputs=("exclude",)), built.trees, built.measurements
-    )
-    with pytest.raises(geodp.GeodpError, match="--exclude"):
-        reestimate(masked)
-    assert reestimate(masked, lambda tree: tree.scaled(2)).total == pytest.approx(2 * built.total)
-    with pytest.raises(geodp.GeodpError, match="no measurements"):
-        reestimate(type(built)(built.manifest, built.trees))

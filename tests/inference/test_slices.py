@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import geodp
-from geodp.inference.estimators import reestimate
 from geodp.inference.slices import shares
 from geodp.mechanisms import CLASS_NAMES
 from geodp.mechanisms.auto import Auto
 from geodp.release.slice_sums import correlations
 from geodp.sample import BOUNDS, city_trips
+from tests.reestimation import reestimate
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,8 @@ import pytest
 import shapely
 
 import geodp
-from geodp.inference.estimators import reestimate
 from geodp.release.density_map import DensityMap
+from tests.reestimation import reestimate
 
 REGION = shapely.Point(500, 500).buffer(450, quad_segs=200)
 SITE = shapely.box(400, 400, 600, 600) - shapely.box(450, 450, 500, 500)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import geodp
-from geodp.inference.estimators import reestimate
+from tests.reestimation import reestimate
 
 FOLDER = Path(__file__).with_name("format-2")
 FACTS = json.loads((FOLDER / "facts.json").read_text())
