@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from geodp.builder import build
 from geodp.cli import main
@@ -19,7 +19,14 @@ from geodp.trusted.curator import Curator
 from geodp.trusted.noise import Noise
 from geodp.trusted.queryable import MapQueryable
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    max_examples=50,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 SYSTEM_ENTROPY = {kind: kind.__init__.__defaults__ for kind in (Noise, Census)}

@@ -28,7 +28,8 @@ def charge(files=0):
 
 
 def start(code):
-    command = [sys.executable, "-u", "-c", PRELUDE + code]
+    # Under a limit on file size, Python would leave a module's bytecode cut short.
+    command = [sys.executable, "-B", "-u", "-c", PRELUDE + code]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 

@@ -26,9 +26,11 @@ import os, pkgutil, signal
 owner, _, name = {target!r}.rpartition(".")
 setattr(pkgutil.resolve_name(owner), name, lambda *_, **__: signal.raise_signal({number}))
 """
-# To a writer, the limit on a file's size is a disk that fills up.
+# To a writer, the limit on a file's size is a disk that fills up. Python would leave a module's
+# bytecode cut short, and every later import of it would fail.
 FULL_DISK = """
-import resource, signal
+import resource, signal, sys
+sys.dont_write_bytecode = True
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 """

@@ -100,5 +100,6 @@ def test_there_is_no_seed_and_builds_differ():
     options = {"bounds": BOUNDS, "epsilon": 1, "unit": "row", "mechanism": "identity", "depth": 4}
     with pytest.raises(geodp.GeodpError, match="seed"):
         geodp.privatize(city_trips(10), seed=1, **options)
-    first, second = (geodp.privatize(city_trips(10), **options).content.trees[0] for _ in range(2))
+    trips = city_trips(5000)  # Enough for one look, so that a false alarm has few chances.
+    first, second = (geodp.privatize(trips, **options).content.trees[0] for _ in range(2))
     assert not np.array_equal(first.counts, second.counts)

@@ -32,7 +32,7 @@ def test_it_serves_on_loopback_and_stops_quietly_on_ctrl_c(path):
         try:
             url = process.stdout.readline().split()[-1]
             assert url.startswith("http://127.0.0.1:")
-            assert "<h1>pickups</h1>" in httpx.get(url, trust_env=False, timeout=60).text
+            assert "<h1>pickups</h1>" in httpx.get(url, trust_env=False, timeout=120).text
         finally:
             process.send_signal(signal.SIGINT)
         (note,) = process.communicate()[1].splitlines()

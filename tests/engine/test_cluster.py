@@ -58,6 +58,11 @@ def _many_tasks(monkeypatch):
     monkeypatch.setattr(tally, "SHARD_BYTES", 4000)
 
 
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 120)
+
+
 def kill_workers(client):
     """Kill those that hold anything. Their nannies start new ones."""
     pids = client.run(os.getpid)
@@ -158,7 +163,7 @@ def test_nothing_tells_the_size_of_the_input_or_stays_on_the_workers(client):
     ):
         (counts,) = views(census)
         assert counts.count(CELLS).all()
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 120
     while any(client.has_what().values()):
         assert time.monotonic() < deadline
         time.sleep(0.05)

@@ -41,7 +41,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
-            time.sleep(0.05 if fault else 0)  # Let the client take what has come.
+            if fault:
+                site.pause()  # Let the client take what has come.
 
     do_HEAD = do_GET
 
@@ -54,6 +55,7 @@ def web(tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as site:
         site.folder, site.has_ranges, site.seen, site.fault = tmp_path, True, [], lambda _: None
         site.url, site.handle_error = f"http://127.0.0.1:{site.server_port}", lambda *_: None
+        site.pause = lambda: time.sleep(0.05)
         threading.Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
         yield site
         site.shutdown()

@@ -1,7 +1,7 @@
 """Inputs on a web server."""
 
 import itertools
-import time
+import threading
 import zipfile
 
 import geopandas
@@ -69,16 +69,22 @@ def test_a_failure_that_stays_is_named_truly(fault, cause, after, web, csv, read
 def test_only_silence_is_timed(web, csv, read, monkeypatch):
     assert remote.connect(csv)[0].kwargs["timeout"].total is None
     monkeypatch.setattr(remote, "SILENCE_SECONDS", 0.05)
-    web.fault = lambda _: time.sleep(1)
+    given_up = threading.Event()
+    web.fault = lambda _: given_up.wait(120) and None
     with pytest.raises(GeodpError, match="timed out"):
         read(csv)
+    given_up.set()
 
 
 def test_a_download_never_resumes_in_other_content(web, csv, tmp_path):
     web.has_ranges, web.fault = False, lambda request: None if request.headers["Range"] else "cut"
+    changed = threading.Event()
+    web.pause = lambda: changed.wait(120)
     with Url(csv).open("rb") as stream:
         assert stream.read(3) == b"lon"
         (tmp_path / "a.csv").write_text(CSV.upper())
+        web.fault = lambda _: None
+        changed.set()
         with pytest.raises(GeodpError, match="changed while it was read"):
             stream.read()
 

@@ -35,6 +35,7 @@ def serving():
     def run(app, root_path=""):
         with listen.bind("127.0.0.1", 0) as listener:
             server, url = listen.server(app, root_path), listen.address(listener)
+            server.config.timeout_keep_alive = 3600  # Never close a connection as it is reused.
             thread = threading.Thread(target=server.run, args=[[listener]])
             thread.start()
             try:

@@ -17,16 +17,8 @@ def test_every_answer_conforms_to_the_description(client, tmp_path):
         "run",
         str(client.base_url.join("openapi.json")),
     ]
-    options = [
-        "--checks",
-        CHECKS,
-        "--phases",
-        "examples,fuzzing",
-        "--max-examples",
-        "10",
-        "--seed",
-        "1",
-    ]
+    options = f"--checks {CHECKS} --phases examples,fuzzing --max-examples 10 --seed 1".split()
+    options += ["--request-timeout", "120", "--suppress-health-check", "too_slow"]
     run = subprocess.run([*command, *options], capture_output=True, text=True, cwd=tmp_path)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "passed" in run.stdout

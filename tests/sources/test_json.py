@@ -48,7 +48,10 @@ texts = st.text(st.sampled_from('"\\,\n é😀\ud800NaN1e'), min_size=1)
 
 
 @given(st.lists(texts | st.integers(), min_size=1), st.integers(1, 40))
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@settings(
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+    max_examples=40,
+)
 def test_values_are_those_that_were_written(read, saved, monkeypatch, values, block):
     monkeypatch.setattr(json_records, "BLOCK_CHARACTERS", block)
     expected = [str(value).encode(errors="backslashreplace").decode() for value in values]

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from geodp.builder import build
 from geodp.domain.arrays import Floats
 from geodp.domain.job import Job
+from geodp.evaluate.audit.membership import build_clean
 
 Counter = Callable[[Floats], Floats]
 
@@ -52,7 +52,7 @@ def differencing_attacks(
     for trial in range(trials):
         there = bool(trial % 2)
         points = np.r_[_NEIGHBOURS, _TARGET[: int(there)]]
-        counters = (partial(_exact, points), build(points, job, ledger=None).count)
+        counters = (partial(_exact, points), build_clean(points, job).count)
         right += [[attack(count) == there for count in counters] for attack in _ATTACKS.values()]
     return dict(zip(_ATTACKS, map(tuple, (right / trials).tolist()), strict=True))
 

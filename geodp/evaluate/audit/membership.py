@@ -13,16 +13,18 @@ from scipy.special import betaincinv, logit, ndtri
 from scipy.stats import binom
 
 from geodp.accounting.curves import Curve
+from geodp.api.release import Release
 from geodp.builder import build
 from geodp.domain import checks
 from geodp.domain.arrays import Floats, Ints
 from geodp.domain.budget import Budget
+from geodp.domain.errors import MisreadError
 from geodp.domain.job import Job
 from geodp.trusted.noise import Noise
 
 _QUARTERS = np.array([[1, 1, 2, 2], [2, 1, 3, 2], [1, 2, 2, 3], [2, 2, 3, 3]], float)
 _RISK = 1e-6
-"""The chance that a sound mechanism is reported to pass its promise."""
+"""The chance that a sound mechanism is reported to break its promise."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,14 @@ def membership_game(
     )
 
 
+def build_clean(points: Any, job: Job) -> Release:
+    """A release of clean points. Among thousands of builds, a false alarm may stop one."""
+    try:
+        return build(points, job, ledger=None)
+    except MisreadError:
+        return build(points, job, ledger=None)
+
+
 def check_trials(trials: int) -> None:
     checks.whole_number("--trials", trials, 40, 10**6)
 
@@ -136,7 +146,7 @@ def _observe(job: Job, target_rows: int, trials: int) -> Floats:
     person = np.r_[crowd + 1, np.zeros(target_rows, int)]
     x, y = (_QUARTERS[person % 4, :2] + 0.5).T.copy()
     points = pa.table({"person": person, "x": x, "y": y})
-    releases = (build(points, job, ledger=None) for _ in range(trials))
+    releases = (build_clean(points, job) for _ in range(trials))
     return np.array([[*each.count(_QUARTERS), each.manifest.fates["kept"]] for each in releases])
 
 

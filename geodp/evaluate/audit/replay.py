@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from shutil import rmtree
 from typing import Any, NamedTuple
@@ -147,7 +148,10 @@ def _replay(
             job = _job({"bounds": BOUNDS, **options, **pair.setting}, format_)
             try:
                 if (key := repr((pair.setting, pair.first))) not in recorded:
-                    recorded[key] = _run(folder, format_, pair.first, job, exports, None)
+                    record = partial(_run, folder, format_, pair.first, job, exports, None)
+                    recorded[key] = record()
+                    if isinstance(recorded[key].error, MisreadError) and not pair.may_stop:
+                        recorded[key] = record()  # A false alarm does not come twice.
                 first = recorded[key]
                 second = _run(folder, format_, pair.second, job, exports, first.calls)
                 _compare(first, second)

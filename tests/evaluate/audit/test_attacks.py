@@ -71,6 +71,26 @@ def test_differencing_works_on_exact_figures_and_fails_on_a_release():
         assert private < 0.525 + 0.2  # What ε allows, plus Hoeffding's bound at 1e-7.
 
 
+@pytest.mark.parametrize(
+    "is_sound",
+    [
+        lambda: membership_game("identity", 40, epsilon=1).passed,
+        lambda: differencing_attacks("identity", 4, epsilon=1)["sums"][0] == 1,
+        lambda: not audit.replay_audit("identity").faults,
+    ],
+    ids=["game", "differencing", "replay"],
+)
+def test_a_false_alarm_of_the_first_look_fails_no_audit(plant, is_sound):
+    alarms = [10**9]
+
+    def unlucky_once(add, noise, exact, scale):
+        return add(noise, exact, scale) + (alarms.pop() if alarms else 0)
+
+    plant(Noise, "laplace", unlucky_once)
+    assert is_sound()
+    assert not alarms
+
+
 def test_the_loss_of_threshold_answers_is_their_likelihood_ratio():
     first, second = np.array([-3, 0, 1, 5, 2]), np.array([-2, 1, 2, 6, 2])
     law = stats.dlaplace(1 / 2)
@@ -107,8 +127,8 @@ def test_sensitivity_refuses_data_too_large_for_brute_force():
         sensitivity(len, pd.DataFrame({"value": range(10_000)}))
 
 
-@pytest.mark.usefixtures("system_noise")
 def test_the_command_reports_and_draws(cli, tmp_path, home, monkeypatch):
+    monkeypatch.setattr(audit, "noise_is_fresh", lambda: True)  # The tests' noise is not.
     monkeypatch.setattr(audit, "FORMATS", ["parquet", "delta"])
     monkeypatch.setattr(audit, "TABLES", ["nearest"])
     monkeypatch.setattr(audit, "BOUNDINGS", ["table"])
@@ -123,10 +143,10 @@ def test_the_command_reports_and_draws(cli, tmp_path, home, monkeypatch):
     assert not list(home.iterdir())
 
 
-@pytest.mark.usefixtures("system_noise")
 @pytest.mark.parametrize(
     ("check", "result"),
     [
+        ("noise_is_fresh", False),
         ("gate_audit", {"choose": False}),
         ("picks_are_independent", False),
         ("format_audit", audit.Replay(faults=("a fault",))),
@@ -136,6 +156,7 @@ def test_the_command_reports_and_draws(cli, tmp_path, home, monkeypatch):
 )
 def test_the_command_fails_if_any_check_does(cli, monkeypatch, check, result):
     passing = {
+        "noise_is_fresh": True,
         "gate_audit": {},
         "picks_are_independent": True,
         "format_audit": audit.Replay(),

@@ -29,7 +29,7 @@ class Firefox:
     def __init__(self, stream):
         self.stream = stream
         self._read()
-        self.send("NewSession", timeouts={"implicit": PATIENCE * 1000})
+        self.send("NewSession", timeouts=dict.fromkeys(("implicit", "script"), PATIENCE * 1000))
 
     def _read(self):
         length = b"".join(iter(lambda: self.stream.read(1) or b":", b":"))
