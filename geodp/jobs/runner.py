@@ -25,8 +25,9 @@ from geodp.domain.urls import canonical_url
 from geodp.jobs.file import JobFile, Step, located, read_job
 from geodp.jobs.plan import Plan, check_outputs, make_plan, recipe
 from geodp.jobs.receipt import Receipt, beside, digest, output_key
+from geodp.jobs.rehearsal import blank_release, rehearse_step, try_step
 from geodp.jobs.rollup import parts_of
-from geodp.jobs.steps import rehearse_step, try_query, write_step
+from geodp.jobs.steps import write_step
 from geodp.location import Location, Url
 
 log = logging.getLogger("geodp")
@@ -79,7 +80,7 @@ def run(
                 _rehearse(file, file.job)
             elif not plan.make and file.source != "release":
                 log.info("%s is up to date: nothing to spend.", file.release)
-            if dry_run and not file.job:
+            if dry_run and not (plan.make and file.job):
                 _try_out(file, plan)
             if dry_run:
                 _announce(file, plan)
@@ -115,9 +116,12 @@ def _rehearse(file: JobFile, job: Job) -> None:
 
     _apply_cap(file, job, ledger := Ledger(), dry_run=True)
     crs = check(file.inputs, job, ledger=ledger)
+    if not file.steps:
+        return
+    blank = blank_release(job, crs)
     for step in file.steps:
         with located(f"{file.path.name}, {step}"):
-            rehearse_step(step, job, crs)
+            rehearse_step(step, job, blank)
 
 
 def _try_out(file: JobFile, plan: Plan) -> None:
@@ -125,8 +129,7 @@ def _try_out(file: JobFile, plan: Plan) -> None:
     release = combine(parts_of(file)) if plan.make else open_release(file.release)
     for step in plan.steps:
         with located(f"{file.path.name}, {step}"):
-            if step.kind == "query":
-                try_query(step, release)
+            try_step(step, release)
 
 
 def _announce(file: JobFile, plan: Plan) -> None:

@@ -217,6 +217,13 @@ def test_a_bad_step_is_refused_before_anything_is_spent(job, folder, step, cause
     assert (builds(), list(folder.rglob("*.geodp"))) == (0, [])
 
 
+@pytest.mark.parametrize("kind", ["export", "query"])
+def test_a_dry_run_tries_a_new_step_on_the_release_that_stands(job, kind):
+    jobs.run(job(BUILD))
+    with pytest.raises(GeodpError, match="no slices"):
+        jobs.run(job(f'{BUILD}[[{kind}]]\noutput = "a.csv"\nslices = "cash"'), dry_run=True)
+
+
 def test_a_dry_run_touches_nothing(job, folder, home):
     path = job(BUILD + "[cap]\nepsilon = 2" + STEPS)
     before = set(folder.rglob("*"))

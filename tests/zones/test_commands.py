@@ -4,6 +4,7 @@ import pytest
 
 import geodp
 import geodp.jobs
+from geodp.accounting import Ledger
 from geodp.accounting.statement import disclosure, plain_words
 
 VALUE = ("--value", "fare", "--value-range", 0, 40)
@@ -105,7 +106,19 @@ def test_a_job_finds_its_zones_beside_it(tmp_path, trips, districts, zones):
     assert not geodp.jobs.run(tmp_path / "job.toml").built
 
 
-def test_a_job_that_would_add_people_up_is_refused_before_it_spends(tmp_path, trips, districts):
+@pytest.mark.parametrize(
+    "adding",
+    [
+        "",
+        'slices = "cash"\nsince_slices = "cash,card"',
+        'slices = "cash"\nregions = "halves.gpkg"',
+        'by_slice = true\nregions = "grid:9000"',
+    ],
+)
+def test_a_job_that_would_add_people_up_is_refused_before_it_spends(
+    tmp_path, trips, districts, adding
+):
+    districts.dissolve(districts.index % 2).to_file(tmp_path / "halves.gpkg")
     trips.to_parquet(tmp_path / "trips.parquet")
     districts.to_file(tmp_path / "zones.gpkg")
     job = (
@@ -113,10 +126,35 @@ def test_a_job_that_would_add_people_up_is_refused_before_it_spends(tmp_path, tr
         'zones = "zones.gpkg"\nzone_id = "code"\nzone_column = "start"\ncount = "people"\n'
         'slice_by = "kind"\nslices = "cash,card"\n[[query]]\noutput = "people.csv"\n'
     )
-    (tmp_path / "job.toml").write_text(job)
+    (tmp_path / "job.toml").write_text(job + adding)
     with pytest.raises(geodp.GeodpError, match="do not add up"):
         geodp.jobs.run(tmp_path / "job.toml")
     assert not (tmp_path / "t.geodp").exists()
-    (tmp_path / "job.toml").write_text(f"{job}by_slice = true")
+    assert not Ledger().accounts()
+    own = 'regions = "zones.gpkg"' * ("regions" in adding)
+    (tmp_path / "job.toml").write_text(f"{job}by_slice = true\n{own}")
     geodp.jobs.run(tmp_path / "job.toml")
     assert len((tmp_path / "people.csv").read_text().splitlines()) == 1 + 12 * 2
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        'zones = "h3:6"',
+        'zones = "h3:6"\nto_x = "end_lon"\nto_y = "end_lat"',
+        'mechanism = "identity"\ndepth = 2',
+    ],
+    ids=["table", "flows", "map"],
+)
+def test_a_job_with_a_value_passes_its_rehearsal(tmp_path, trips, districts, options):
+    trips.to_parquet(tmp_path / "trips.parquet")
+    districts.to_file(tmp_path / "zones.gpkg")
+    (tmp_path / "job.toml").write_text(
+        '[build]\ninputs = "trips.parquet"\noutput = "t.geodp"\nepsilon = 1\nunit = "row"\n'
+        'x = "lon"\ny = "lat"\nregion = "zones.gpkg"\nvalue = "fare"\nvalue_range = [0, 60]\n'
+        f'{options}\n[[export]]\noutput = "all.csv"\n'
+        '[[query]]\noutput = "cells.csv"\nregions = "grid:9000"\n'
+        '[[query]]\noutput = "one.json"\nbbox = [-74.1, 40.6, -73.9, 40.8]'
+    )
+    assert len(geodp.jobs.run(tmp_path / "job.toml").written) == 3
+    assert json.loads((tmp_path / "one.json").read_text())["mean_high"] <= 60
