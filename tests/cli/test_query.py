@@ -102,12 +102,39 @@ def test_one_layer_of_several(cli, path, tmp_path):
     assert "\x1b" not in cli(*arguments, "--layer", "first3")[1]
 
 
-def test_a_table_of_boxes(cli, path, tmp_path):
-    text = "id,North, south,east,west\r\n007,40.76,40.70,-73.97,-74.02\r\n"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,North, south,east,west\r\n007,40.76,40.70,-73.97,-74.02\r\n",
+        "id,north,south,east,west,a;b\n007,40.76,40.70,-73.97,-74.02,c;d;e;f;g;h;i;j\n",
+        "id;North; south;east;west;a, b\r\n007;40,76;40,70;-73,97;-74,02;c, d\r\n",
+        '"id";"north";"south";"east";"west"\n"007";40.76;40.70;-73.97;-74.02\n',
+        "id\tnorth\tsouth\teast\twest\n007\t40,76\t40,70\t-73,97\t-74,02\n",
+    ],
+)
+def test_a_table_of_boxes(cli, path, tmp_path, text):
     (tmp_path / "boxes.csv").write_text(text, encoding="utf-8-sig")
     cli("query", path, "--boxes", tmp_path / "boxes.csv", "-o", tmp_path / "counts.csv")
     row = pd.read_csv(tmp_path / "counts.csv", dtype={"id": str}).iloc[0]
     assert (row["id"], row["count"]) == ("007", pytest.approx(geodp.open(path).count(BOX)))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"west,south,east,north\n-74,02,40,70,-73,97,40,76\n", "a number in each"),
+        (b"west;south;east;north\n1;2;3;4\n1;2;3;4;5\n", "a number in each"),
+        (b"west;south;east;north\n1;2;3;4.000,5\n", "a number in each"),
+        (b"west;south\n1;2\n3;4\n", "a number in each"),
+        (b"", "a number in each"),
+        (b"west;south;east;north;name\n1;2;3;4;K\xf6ln\n", "Save it as CSV UTF-8"),
+    ],
+)
+def test_boxes_that_would_be_misread_are_refused(cli, path, tmp_path, content, cause):
+    (tmp_path / "boxes.csv").write_bytes(content)
+    status, out, err = cli("query", path, "--boxes", tmp_path / "boxes.csv")
+    assert (status, out) == (2, "")
+    assert cause in err
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Answers as columns beside the user's own."""
 
 import os
+import warnings
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,22 +40,37 @@ def box_layer(boxes: Any, crs: str, table: Any = None) -> "geopandas.GeoDataFram
 
 
 def read_boxes(source: str | os.PathLike[str]) -> tuple[Any, Floats]:
-    """A CSV file's columns as they were typed, and its boxes."""
+    """A CSV file's columns as they were typed, and its boxes.
+
+    The separator is the one that parts the sides' names in the header. Unless that is a comma,
+    the numbers may have decimal commas.
+    """
     import pandas
 
     wanted = "It needs a header with west,south,east,north and a number in each on every row."
     path = location(source)
     try:
-        with local_copy(path) as copy:
-            table = pandas.read_csv(copy, dtype=str, keep_default_na=False, index_col=False)
+        with local_copy(path) as copy, warnings.catch_warnings():
+            # pandas would drop the values past the last name, as after unquoted decimal commas.
+            warnings.simplefilter("error", pandas.errors.ParserWarning)
+            read = partial(pandas.read_csv, copy, dtype=str, keep_default_na=False, index_col=False)
+            separator = max(",;\t|", key=lambda each: len(_sides(read(sep=each, nrows=0))))
+            table = read(sep=separator)
+        sides = table[_sides(table)]
+        if separator != ",":
+            sides = sides.replace(",", ".", regex=True)
+        return table, np.array(sides, float).reshape(len(table), 4)
     except GeodpError:
         raise
     except OSError as error:
         raise GeodpError(f"Cannot open {path}: {error.strerror}. Check the path.") from None
-    except ValueError:
-        raise GeodpError(f"{path} is not comma-separated text in UTF-8. {wanted}") from None
+    except UnicodeError:
+        raise GeodpError(f"{path} is not text in UTF-8. Save it as CSV UTF-8.") from None
+    except (ValueError, pandas.errors.ParserWarning):
+        raise GeodpError(f"{path} is not a table of boxes. {wanted}") from None
+
+
+def _sides(table: Any) -> list[str]:
+    """The columns that are named for the sides of a box, in their order."""
     names = {name.strip().lower(): name for name in table.columns}
-    try:
-        return table, np.array(table[[names[side] for side in Bounds._fields]], float)
-    except (KeyError, ValueError):
-        raise GeodpError(f"{path} is not a comma-separated table of boxes. {wanted}") from None
+    return [names[side] for side in Bounds._fields if side in names]
