@@ -1,6 +1,6 @@
 """Trade-off curves (Dong, Roth and Su 2019): a guarantee as the errors of the best attack.
 
-These explain a guarantee. The ledger charges by :mod:`geodp.accounting.spending` alone.
+These explain a guarantee. The ledger charges by :mod:`geodp.accounting.totals` alone.
 """
 
 import math

@@ -18,6 +18,13 @@ _WEAKEST = "next to no protection"
 # By the most that a belief of 10% can grow to; the limits are those of ε = 0.5, 2 and 5.
 _STRENGTHS = {0.155: "strict", 0.451: "moderate", 0.943: "loose", 1: _WEAKEST}
 
+# A release does not record what its ids stand for, and no budget covers drivers and riders both.
+_OWN_IDS = (
+    "It joins several builds, and the guarantee holds for someone whose rows have one id in each. "
+    "If some builds took other people's ids, such as drivers' in place of riders', each protects "
+    "only its own."
+)
+
 _PUBLIC_INPUTS = {
     "region": "Only points inside a public region were counted, and no count is placed outside.",
     "exclude": "Points inside public excluded areas were dropped, and no count is placed there.",
@@ -35,6 +42,7 @@ def plain_words(manifest: "Manifest") -> str:
         weakness(budget),
         belief_words(budget, _secret(unit)),
         _caveat(unit),
+        _OWN_IDS * (unit.kind == "person" and len(manifest.parts) > 1),
         contents_words(manifest),
         value_words(manifest),
         counted_words(manifest),

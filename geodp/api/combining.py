@@ -14,7 +14,7 @@ from geodp.api.release import Release, open_release
 from geodp.api.release_files import release_files
 from geodp.domain.errors import GeodpError
 from geodp.domain.limits import MAX_SLICES
-from geodp.domain.manifest import Part
+from geodp.domain.manifest import Manifest, Part
 from geodp.location import location
 from geodp.release.combined_manifest import combined_manifest, stored_order
 from geodp.release.container import Arrays
@@ -107,8 +107,7 @@ def _expanded(source: Any) -> Sequence[Any]:
 def _opened(name: str, source: Source) -> Any:
     content = (source if isinstance(source, Release) else open_release(source)).content
     pooled = isinstance(content, DensityMap) and content.profiles
-    parted = sum(len(part.slices) for part in content.manifest.parts)
-    if parted > len(content.slices) or (pooled and not content.measurements):
+    if _lacks_slices(content.manifest) or (pooled and not content.measurements):
         raise GeodpError(
             f"Release {name} is a selection of slices. Combine whole releases, and select after."
         )
@@ -120,6 +119,14 @@ def _opened(name: str, source: Source) -> Any:
     if isinstance(content, DensityMap):
         return replace(content, measurements=list(content.measurements))
     return content
+
+
+def _lacks_slices(manifest: Manifest) -> bool:
+    """Whether it is a selection, whose first look and limit also saw the periods left out."""
+    if manifest.parts:
+        return sum(len(part.slices) for part in manifest.parts) > len(manifest.slices)
+    axis = manifest.slice_axis
+    return axis is not None and len(axis.labels) > len(manifest.slices)
 
 
 def _other_places(one: Any, other: Any) -> str | None:

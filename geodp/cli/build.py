@@ -1,7 +1,7 @@
 """``geodp build``."""
 
 import logging
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Group, Parameter
 
@@ -14,9 +14,6 @@ from geodp.domain.job.options import Area, Method, Protection, Running, Slicing
 from geodp.domain.job.reading import Reading
 from geodp.domain.job.tables import Measuring, Zoning
 from geodp.location import Location
-
-if TYPE_CHECKING:
-    pass
 
 
 def flat(order: int, title: str) -> Parameter:

@@ -11,7 +11,8 @@ def combine(
     """Join releases of one place, such as a month's days, into one. It costs no privacy.
 
     The map is estimated afresh from all their measurements, so that their biases do not add up.
-    The releases become its slices, and it states what they cost together.
+    The releases become its slices, and it states what they cost together. That takes --user to
+    have named the same people in each, which a release does not record.
 
     Parameters
     ----------

@@ -6,6 +6,7 @@ import pytest
 import shapely
 
 import geodp
+from geodp.accounting import plain_words
 from geodp.sample import BOUNDS, city_trips
 
 DAYS = [f"2024-03-0{day}" for day in range(1, 8)]
@@ -167,6 +168,22 @@ def test_releases_with_no_period_are_named_by_the_user(built):
 def test_releases_that_do_not_fit_are_refused(built, other, message):
     with pytest.raises(geodp.GeodpError, match=message):
         geodp.combine([built(DAYS[0], depth=4), built(**{"slices": DAYS[1], "depth": 4} | other)])
+
+
+@pytest.mark.parametrize("kind", [{"zones": "h3:5"}, {"mechanism": "identity", "depth": 2}])
+def test_a_selection_is_refused_since_its_build_saw_the_other_days(built, kind):
+    """Both builds see the week of Monday the 4th, though the Sunday alone is not in it."""
+    weekly = PERSON | {"per": "week"}
+    first, second = (built(days, weekly, **kind) for days in (f"day:{DAYS[2]}..{DAYS[3]}", DAYS[4]))
+    assert geodp.combine([first, second]).manifest.budget.epsilon == 2
+    with pytest.raises(geodp.GeodpError, match="selection"):
+        geodp.combine([first.select(DAYS[2]), second])
+
+
+def test_the_guarantee_for_people_says_that_it_rests_on_each_builds_ids(built):
+    people, rows = ([built(day, whom, depth=2) for day in DAYS[:2]] for whom in (PERSON, ROW))
+    said = (plain_words(geodp.combine(parts).manifest) for parts in (people, people[:1], rows))
+    assert ["one id in each" in words for words in said] == [True, False, False]
 
 
 def test_other_refusals(built, tmp_path):
