@@ -14,7 +14,7 @@ import pytest
 
 import geodp
 from geodp import memory
-from geodp.accounting import store
+from geodp.accounting import ledger_file
 from geodp.accounting.ledger import Ledger
 from geodp.mechanisms import CLASS_NAMES
 
@@ -57,9 +57,15 @@ def test_a_ledger_without_a_home_is_found_before_the_input_is_read(cause, monkey
     assert not list(tmp_path.iterdir())
 
 
+def test_the_home_of_an_unknown_user_is_not_taken_for_a_folder_here(monkeypatch):
+    monkeypatch.setenv("GEODP_HOME", "~no-such-user/geodp")
+    with pytest.raises(geodp.GeodpError, match="no-such-user has no home"):
+        Ledger()
+
+
 def test_sql_that_sqlite_does_not_know_is_not_called_damage():
     with pytest.raises(geodp.GeodpError, match=f"{sqlite3.sqlite_version}.*unharmed"):  # noqa: SIM117
-        with store.transaction(Ledger().path, write=True) as tables:
+        with ledger_file.transaction(Ledger().path, write=True) as tables:
             tables._run("SELECT 1 FROM caps FUTURE KEYWORD")
 
 
@@ -68,7 +74,7 @@ def test_the_ledger_uses_no_sql_newer_than_sqlite_3_34():
         r"RETURNING|DROP COLUMN|MATERIALIZED|\bSTRICT\b|(RIGHT|FULL)( OUTER)? JOIN|DISTINCT FROM"
         r"|->>|unixepoch|jsonb|string_agg|concat\(|ON CONFLICT DO UPDATE"
     )
-    for module in Path(store.__file__).parent.glob("*.py"):
+    for module in Path(ledger_file.__file__).parent.glob("*.py"):
         assert not re.search(since_3_35, module.read_text("utf-8")), module.name
 
 

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from geodp.accounting.datasets import is_place
-from geodp.accounting.spending import Entry
-from geodp.accounting.store import Cap
+from geodp.accounting.spending import Cap, Entry
 from geodp.accounting.totals import Total, describe
 from geodp.domain.errors import BudgetError
 

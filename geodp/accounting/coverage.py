@@ -13,8 +13,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from geodp.accounting.datasets import canonical, folded, folders, is_label, named_files
+from geodp.accounting.account import Account
+from geodp.accounting.datasets import canonical, folded, folders, is_label, is_place, named_files
 from geodp.accounting.identity import identity
+from geodp.accounting.spending import Cap
 from geodp.accounting.store import Store
 from geodp.domain.errors import GeodpError
 from geodp.domain.urls import is_url, vaguer_url
@@ -91,7 +93,27 @@ def spellings(store: Store, name: str) -> list[str]:
     return sorted(other for other in stored if folded(canonical(other)) == key) or [name]
 
 
-def histories(
+def accounts_of(
+    store: Store,
+    names: Collection[str],
+    new: Members | None = None,
+    declared: dict[str, Cap] | None = None,
+) -> list[Account]:
+    """The accounts of some data sets, given ``new`` members and ``declared`` caps not on file."""
+    caps = (declared or {}) | store.caps()
+    history_of = _histories(store, names, new or {}, caps)
+    charges = sorted(set().union(*set(history_of.values())))
+    entry_of = dict(zip(charges, store.entries(charges), strict=True))
+    groups: dict[tuple[tuple[int, ...], Cap | None], list[str]] = {}
+    for name in sorted(names, key=lambda name: (is_place(name), name)):
+        groups.setdefault((history_of[name], caps.get(name)), []).append(name)
+    return [
+        Account(tuple(group), [entry_of[charge] for charge in history], cap)
+        for (history, cap), group in groups.items()
+    ]
+
+
+def _histories(
     store: Store, names: Collection[str], new: Members, caps: Collection[str]
 ) -> dict[str, tuple[int, ...]]:
     """The charges that count against each data set, oldest first, given some ``new`` members."""

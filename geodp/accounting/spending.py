@@ -1,4 +1,4 @@
-"""What was spent, and on whom, as plain data."""
+"""What was spent, on whom, and what may be, as plain data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -110,6 +110,14 @@ class Entry:
     def size(self) -> float:
         """Its μ if Gaussian, else its ε."""
         return self.mu or self.budget.epsilon or 0
+
+
+@dataclass(frozen=True)
+class Cap:
+    """The most that may be spent on a data set. With no subject, the next build sets it."""
+
+    budget: Budget
+    subject: Subject | None = None
 
 
 def common_subject(entries: Sequence[Entry]) -> Subject | None:

@@ -13,8 +13,7 @@ import locket
 from geodp.accounting.estimand import total_words
 from geodp.accounting.ledger import Ledger
 from geodp.accounting.periods import Periods
-from geodp.accounting.spending import Subject
-from geodp.accounting.store import Cap
+from geodp.accounting.spending import Cap, Subject
 from geodp.api.combining import combine
 from geodp.api.release import Release, open_release
 from geodp.atomic import atomic_output

@@ -5,8 +5,9 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from geodp.accounting.charge import Charge
 from geodp.accounting.conversions import as_typed, gaussian_mu
-from geodp.accounting.ledger import Charge, Ledger
+from geodp.accounting.ledger import Ledger
 from geodp.accounting.periods import Periods
 from geodp.domain.budget import WHOLE
 from geodp.domain.errors import BudgetError

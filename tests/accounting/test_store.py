@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from geodp.accounting import Ledger, store
+from geodp.accounting import Ledger, ledger_file
 from geodp.domain.budget import Budget
 from geodp.domain.errors import BudgetError, GeodpError
 from geodp.domain.unit import Unit
@@ -131,7 +131,7 @@ def test_a_damaged_ledger_is_an_error_and_is_left_alone(damage):
 
 def test_a_newer_format_is_refused():
     Ledger().charge(["taxi"], ONE, ROW)
-    edit(f"PRAGMA user_version = {store.FORMAT_VERSION + 1}")
+    edit(f"PRAGMA user_version = {ledger_file.FORMAT_VERSION + 1}")
     with pytest.raises(GeodpError, match="Upgrade geodp"):
         Ledger().check(["taxi"], ONE, ROW)
 
@@ -145,8 +145,11 @@ def test_a_ledger_that_cannot_be_reached_is_not_taken_for_empty(home):
 
 
 def test_a_lock_that_is_never_released_is_an_error(monkeypatch):
-    monkeypatch.setattr(store, "_PATIENCE", 0.01)
-    with store.transaction(Ledger().path, write=True), pytest.raises(GeodpError, match="locked"):
+    monkeypatch.setattr(ledger_file, "_PATIENCE", 0.01)
+    with (
+        ledger_file.transaction(Ledger().path, write=True),
+        pytest.raises(GeodpError, match="locked"),
+    ):
         Ledger().charge(["taxi"], ONE, ROW)
 
 
