@@ -38,6 +38,7 @@ _SIGNATURES = {
     rb"SQLite format 3\x00|fgb\x03": "gis",
     rb"\xd0\xcf\x11\xe0|7z\xbc\xaf|Rar!\x1a|ARROW1\x00|%PDF-|\x89PNG|II\*\x00": "other",
 }
+_OTHER_ENDINGS = (".kml", ".gml", ".xml", ".html", ".xls", ".dbf", ".shx", ".prj", ".orc", ".avro")
 _INDENTED_JSON = rb'(\xef\xbb\xbf)?(\[\r?\n\s*\{|\{\r?\n\s*")'
 
 
@@ -113,18 +114,7 @@ def _opened(kind: str, file: File, reading: Reading, named: Mapping[str, str]) -
 
 
 def _unnamed_format(file: File, head: bytes) -> str:
-    if file.suffix in (
-        ".kml",
-        ".gml",
-        ".xml",
-        ".html",
-        ".xls",
-        ".dbf",
-        ".shx",
-        ".prj",
-        ".orc",
-        ".avro",
-    ):
+    if file.suffix in _OTHER_ENDINGS:
         return "other"
     return "json" if re.match(rb"[\s\[]*\{", head) else "text"
 

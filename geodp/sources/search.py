@@ -103,9 +103,8 @@ class _Search:
             return []
         paths = [Path(path) for path in _walk(folder)]
         is_empty = self._saw_stale or all(is_hidden(p.relative_to(folder).parts) for p in paths)
-        if not is_empty or any(
-            "_temporary" in path.parts for path in paths
-        ):  # Still being written.
+        is_being_written = any("_temporary" in path.parts for path in paths)
+        if not is_empty or is_being_written:
             return []
         path = os.path.join(os.path.realpath(folder), "(no files)")
         return [(path, File(self.name, path, 0, exists=False))]

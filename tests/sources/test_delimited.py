@@ -1,6 +1,7 @@
 import bz2
 import gzip
 
+import numpy as np
 import openpyxl
 import pytest
 
@@ -8,6 +9,7 @@ from geodp.domain.errors import GeodpError
 from geodp.domain.job.reading import Reading
 from geodp.sources import open_source
 from geodp.sources.formats import body, text
+from geodp.sources.formats.parsing import parse
 from geodp.sources.rows import Columns
 
 CLEAN = "id,name,lon,lat\n7,Café,-73.95,40.76\n8,b,2.5,-41.125\n"
@@ -257,6 +259,12 @@ def test_odd_bytes_stay_in_their_own_value(read, saved):
     ids = ["\ufeffa", *(f"{'a' * 20}\0{'b' * (n % 9)}" for n in range(5000))]
     path = saved("id,x,y\n" + "".join(f"{id},1.00000000000,2.00000000000\n" for id in ids))
     assert read(path, user="id") == [(1, 2, id) for id in ids]
+
+
+def test_a_nul_in_one_row_changes_no_other_rows_id():
+    ids = [b"\xff\xc0\x80", b"\xff\x80", b"\xff\x81", b"\xff\0\xff"]
+    rows = np.frombuffer(b"".join(id + b",1\n" for id in ids), np.uint8)
+    assert parse(rows, ",", 2, [0])[0].to_pylist() == ids
 
 
 @pytest.mark.parametrize("rest", ["a" * 1000, '9,"a,1,2\n' + BODY * 10])

@@ -1,6 +1,7 @@
 """Numbers, times and points, each read by itself."""
 
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +37,13 @@ def test_every_path_gives_the_nearest_float(texts):
     nearest = [float(text.replace(",", ".")) for text in texts]
     for column in (texts, [*texts, "odd"], [f" {text}" for text in texts]):
         assert numbers(pa.array(column, pa.string()))[: len(texts)].tolist() == nearest
+
+
+def test_no_spelling_that_arrow_casts_depends_on_the_other_rows():
+    pieces = ["", "+", "-", "1", ".", ",", "e", "999", "inf", "Infinity", "NaN", "(", ")", "x"]
+    for text in sorted(set(map("".join, product(pieces, repeat=3)))):
+        alone, beside_junk = (numbers(pa.array([text, other]))[0] for other in ("1", "n/a"))
+        np.testing.assert_equal(beside_junk, alone, text)
 
 
 def test_typed_columns_give_the_same_floats():

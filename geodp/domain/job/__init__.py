@@ -34,12 +34,11 @@ class Job:
         has_extent = self.zoning.zones is not None and not self.zoning.is_tiling
         if self.area.bounds is None and self.area.region is None and not has_extent:
             private = " Or pass --bounds private to find it with part of the budget."
+            alternative = private if self.zoning.zones is None else ""
             raise GeodpError(
                 "Declare the area to publish with --bounds WEST SOUTH EAST NORTH, such as "
                 "--bounds -74.3 40.45 -73.65 40.95. Take it from a map: the extent of the data "
-                "would reveal where its outermost people are."
-                + private
-                * (self.zoning.zones is None)
+                f"would reveal where its outermost people are.{alternative}"
             )
         if self.measuring.count == "people" and (
             self.protection.user is None or self.zoning.zones is None

@@ -12,7 +12,8 @@ from geodp.sources.formats.quoting import CR, LF, QUOTE, SPACE, Dialect
 from geodp.sources.values.buffers import present
 from geodp.sources.values.cells import to_bytes
 
-_ESCAPED_NUL = b"\xff\xc0\x80"
+_ESCAPES = ((b"\xff", b"\xff\x81"), (b"\0", b"\xff\x80"))
+"""The byte that starts an escape is escaped too, so that every value comes back as it was."""
 
 
 def parse(text: Any, separator: str, width: int, wanted: Sequence[int]) -> list[pa.Array]:
@@ -22,7 +23,8 @@ def parse(text: Any, separator: str, width: int, wanted: Sequence[int]) -> list[
     data = b"".join([b"\n", text.data, b"\r"])
     # Older versions can miss a separator that follows a NUL (apache/arrow#50481).
     if has_nul := b"\0" in data:
-        data = data.replace(b"\0", _ESCAPED_NUL)
+        for byte, escape in _ESCAPES:
+            data = data.replace(byte, escape)
     names = [str(at) for at in dict.fromkeys(wanted)]
     table = csv.read_csv(
         pa.py_buffer(data),
@@ -45,7 +47,8 @@ def parse(text: Any, separator: str, width: int, wanted: Sequence[int]) -> list[
     if has_nul:
         import pyarrow.compute as pc
 
-        return [pc.replace_substring(column, _ESCAPED_NUL, b"\0") for column in columns]
+        for byte, escape in reversed(_ESCAPES):
+            columns = [pc.replace_substring(column, escape, byte) for column in columns]
     return columns
 
 

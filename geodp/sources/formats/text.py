@@ -44,13 +44,9 @@ class Text:
                 text = io.TextIOWrapper(stream, self.encoding, "backslashreplace", newline="")
                 yield lambda size: text.read(size).encode(errors="backslashreplace")
 
-    @staticmethod
-    def is_too_long(length: int) -> bool:
-        return length > MAX_ROW_BYTES
-
     def check_length(self, length: int, remedy: str) -> None:
         """Refuse a row that would take unbounded memory."""
-        if self.is_too_long(length):
+        if length > MAX_ROW_BYTES:
             raise GeodpError(
                 f"{self.file.name} has a row that does not end within {MAX_ROW_BYTES >> 20} MB. "
                 + remedy

@@ -10,6 +10,8 @@ from geodp.domain.arrays import Bools, Floats, Ints
 from geodp.sources.values.cells import from_numpy, plain, to_bytes, to_numpy
 
 DECIMAL = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_CASTABLE = rf"^(?:{DECIMAL}|[+-]?(?i:inf|infinity))$"
+"""All the text of which Arrow's cast makes a float other than NaN."""
 _THOUSANDS = r"^[^\d.,]*[1-9]\d{{0,2}}(?:{mark}\d{{3}}){groups}[^\d.,]*$"
 _CURRENCIES = "$€£¥"
 _LONGEST_TYPED = 100
@@ -120,7 +122,7 @@ def _from_text(text: pa.Array) -> Floats:
         return to_numpy(pointed.cast(pa.float64()), np.float64, np.nan)
     except (pa.ArrowInvalid, UnicodeError):
         values = np.full(len(text), np.nan)
-    simple = matches(pointed, f"^{DECIMAL}$")
+    simple = matches(pointed, _CASTABLE)
     values[simple] = numbers(pointed.take(from_numpy(np.flatnonzero(simple))).cast(pa.float64()))
     rest = np.flatnonzero(~simple & matches(text, r"[0-9\x80-\xff]"))
     values[rest] = [_as_typed(value) for value in text.take(from_numpy(rest)).to_pylist()]
