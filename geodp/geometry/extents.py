@@ -52,6 +52,13 @@ def within_reach(extent: Bounds) -> Bounds:
     return Bounds(west - wider, south, east + wider, north)
 
 
+def within_a_turn(longitudes: Floats) -> Floats:
+    """The same meridians, from -180 to 180."""
+    if longitudes.min(initial=0) >= -180 and longitudes.max(initial=0) <= 180:
+        return longitudes
+    return longitudes - 360 * np.round(longitudes / 360)
+
+
 def in_own_crs(lattice: Lattice, shapes: Polygons) -> Polygons:
     """Shapes in longitude and latitude, cut to where the lattice's CRS works and put in it."""
     if lattice.crs == LONLAT:

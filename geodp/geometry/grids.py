@@ -16,7 +16,7 @@ from geodp.domain.errors import GeodpError
 from geodp.geometry.regions import Polygons
 
 _STRAIGHT_METRES = 20_000
-UTM_DEGREES = 6
+_UTM_DEGREES = 6
 """The widest bounds whose grid is in a UTM zone."""
 
 
@@ -66,7 +66,7 @@ def projection_for(lattice: Lattice) -> tuple[str, Floats]:
     if needs_cylinder(lattice):
         parallel = min(max(abs(lat), 30), 88)
         crs = crs_name(f"+proj=cea +lon_0={lon} +lat_ts={parallel} +datum=WGS84")
-    elif lattice.width > UTM_DEGREES:
+    elif lattice.width > _UTM_DEGREES:
         crs = crs_name(f"+proj=laea +lon_0={lon} +lat_0={lat} +datum=WGS84")
     else:
         crs = f"EPSG:{(32601 if lat >= 0 else 32701) + int((lon + 180) // 6)}"

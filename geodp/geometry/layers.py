@@ -10,32 +10,37 @@ import re
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import geopandas
-import numpy as np
 import pandas
 import pyarrow as pa
-import pyogrio
 import shapely
 
 from geodp.domain.crs import LONLAT
 from geodp.domain.errors import GeodpError
+from geodp.geometry import geojson
 from geodp.geometry.gdal_paths import gdal_path
+from geodp.geometry.skimming import PARQUET
 from geodp.location import local_copy
 
-_PARQUET = (".parquet", ".geoparquet")
-_IN_ARCHIVES = (".shp", ".gpkg", ".fgb", ".geojson", ".gdb", ".kml", ".gml", ".tab", *_PARQUET)
+_IN_ARCHIVES = (".shp", ".gpkg", ".fgb", ".geojson", ".gdb", ".kml", ".gml", ".tab", *PARQUET)
 _OPEN_OPTIONS = {".shp": {"ADJUST_TYPE": "YES"}}  # Or ids of 19 digits would be read as floats.
 _UNREADABLE = (OSError, RuntimeError, ValueError, zipfile.BadZipFile, shapely.errors.ShapelyError)
-_NOT_GEOJSON = (AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError)
+_SMALL_BYTES = 1 << 22
+
+Screen = Callable[[Path], None]
 
 
-def read_layer(source: Any, layer: str | None = None) -> geopandas.GeoDataFrame:
+def read_layer(
+    source: Any, layer: str | None = None, screen: Screen | None = None
+) -> geopandas.GeoDataFrame:
     """The features of a vector file, a frame, GeoJSON as a mapping, or geometries.
+
+    ``screen`` is shown a large file before it is read, and may refuse it.
 
     Examples
     --------
@@ -47,29 +52,29 @@ def read_layer(source: Any, layer: str | None = None) -> geopandas.GeoDataFrame:
         return source
     if isinstance(source, str | os.PathLike):
         with local_copy(source) as path:
-            return _read_path(path, layer)
+            return _read_path(path, layer, screen)
     try:
         if isinstance(source, dict):
             return _from_geojson([source], LONLAT, "the GeoJSON")
         return geopandas.GeoDataFrame(geometry=geopandas.GeoSeries(source))
     except GeodpError:
         raise
-    except _NOT_GEOJSON:
+    except geojson.NOT_GEOJSON:
         raise GeodpError(
             "Regions must be a vector file, a GeoDataFrame, GeoJSON or shapely polygons, not "
             f"{source!r:.80}."
         ) from None
 
 
-def _read_path(path: Path, layer: str | None) -> geopandas.GeoDataFrame:
+def _read_path(path: Path, layer: str | None, screen: Screen | None) -> geopandas.GeoDataFrame:
     if not path.exists():
         raise GeodpError(f"There is no file {path}. Check the path.")
     try:
         read = _read_archive if path.suffix.lower() == ".zip" else _read_file
-        return read(path, str(path), layer)
+        return read(path, str(path), layer, screen)
     except GeodpError:
         raise
-    except (*_UNREADABLE, *_NOT_GEOJSON):
+    except (*_UNREADABLE, *geojson.NOT_GEOJSON):
         raise _no_geometries(str(path)) from None
 
 
@@ -91,7 +96,9 @@ def _chosen(name: str, layers: Sequence[str], asked: str | None) -> str:
     )
 
 
-def _read_archive(path: Path, name: str, layer: str | None) -> geopandas.GeoDataFrame:
+def _read_archive(
+    path: Path, name: str, layer: str | None, screen: Screen | None
+) -> geopandas.GeoDataFrame:
     """The layer in a zip archive, at any depth."""
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(path) as archive:
         archive.extractall(folder)
@@ -99,16 +106,46 @@ def _read_archive(path: Path, name: str, layer: str | None) -> geopandas.GeoData
         found = [file for file in files if file.suffix.lower() in _IN_ARCHIVES]
         found = found or [file for file in files if file.suffix.lower() in (".json", ".csv")]
         if len(found) == 1:
-            return _read_file(found[0], name, layer)
+            return _read_file(found[0], name, layer, screen)
         names = [file.stem for file in found]
         if len(set(names)) < len(names):
             names = [file.relative_to(folder).as_posix() for file in found]
-        return _read_file(found[names.index(_chosen(name, names, layer))], name, None)
+        return _read_file(found[names.index(_chosen(name, names, layer))], name, None, screen)
 
 
-def _read_file(path: Path, name: str, layer: str | None) -> geopandas.GeoDataFrame:
-    if path.suffix.lower() in _PARQUET:
+def _read_file(
+    path: Path, name: str, layer: str | None, screen: Screen | None
+) -> geopandas.GeoDataFrame:
+    suffix = path.suffix.lower()
+    if screen and (path.is_dir() or path.stat().st_size > _SMALL_BYTES):
+        screen(path)
+    if suffix in PARQUET:
         return _read_parquet(path, name)
+    if suffix == ".csv":
+        _refuse_nul(path, name)
+    if suffix in geojson.SUFFIXES and layer is None:
+        # GDAL would parse the whole file twice, only to name its driver and its CRS.
+        with suppress(UnicodeError, json.JSONDecodeError):
+            if geojson.is_standard_collection(values := list(geojson.json_values(path))):
+                return _from_geojson(values, LONLAT, name)
+            del values
+    return _read_with_gdal(path, name, layer)
+
+
+def _refuse_nul(path: Path, name: str) -> None:
+    """GDAL ends a line at a NUL byte, and would silently lose the values after it."""
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if b"\0" in line:
+                raise GeodpError(
+                    f"Line {number} of {name} has a NUL byte, so the file is damaged or in UTF-16. "
+                    "Export it again, in UTF-8."
+                )
+
+
+def _read_with_gdal(path: Path, name: str, layer: str | None) -> geopandas.GeoDataFrame:
+    import pyogrio
+
     # GDAL warns of GeoJSON ids that it would alter, and those are not taken from it.
     with gdal_path(path) as source, warnings.catch_warnings(action="ignore"):
         kinds = dict(pyogrio.list_layers(source).tolist())
@@ -117,7 +154,7 @@ def _read_file(path: Path, name: str, layer: str | None) -> geopandas.GeoDataFra
         if about["driver"] in ("GeoJSON", "GeoJSONSeq"):
             # GDAL gives each property one type, and takes text such as "12:30" for a time.
             with suppress(UnicodeError, json.JSONDecodeError):
-                return _from_geojson(list(_json_values(path)), about["crs"], name)
+                return _from_geojson(list(geojson.json_values(path)), about["crs"], name)
         options = _OPEN_OPTIONS.get(path.suffix.lower(), {})
         keyed = bool(about["fid_column"]) and about["fid_column"] not in about["fields"]
         about, table = pyogrio.read_arrow(source, layer, return_fids=keyed, **options)
@@ -217,20 +254,8 @@ def _in_degrees_if_possible(frame: geopandas.GeoDataFrame) -> geopandas.GeoDataF
     return frame.set_crs(LONLAT) if fits else frame
 
 
-def _json_values(path: Path) -> Iterator[Any]:
-    """The one value of a JSON document, or each value of a sequence."""
-    text, end = path.read_text("utf-8-sig"), 0
-    while start := re.compile(r"[^\s\x1e]").search(text, end):
-        value, end = json.JSONDecoder(strict=False).raw_decode(text, start.start())
-        yield value
-
-
 def _from_geojson(values: Sequence[Any], crs: Any, source: str) -> geopandas.GeoDataFrame:
-    features = [
-        feature if "geometry" in feature or feature["type"] == "Feature" else {"geometry": feature}
-        for value in values
-        for feature in value.get("features", [value])
-    ]
+    features = geojson.features_of(values)
     records = [feature.get("properties") or {} for feature in features]
     names = dict.fromkeys(name for record in records for name in record)
     columns = {name: [record.get(name) for record in records] for name in names}
@@ -240,39 +265,19 @@ def _from_geojson(values: Sequence[Any], crs: Any, source: str) -> geopandas.Geo
     shapes = []
     for number, feature in enumerate(features, 1):
         try:
-            shapes.append(_shape(feature["geometry"]) if feature.get("geometry") else None)
-        except _NOT_GEOJSON:
+            geometry = feature.get("geometry")
+            shapes.append(geojson.shape_of(geometry) if geometry else None)
+        except geojson.NOT_GEOJSON:
             raise GeodpError(
                 f"Feature {number} of {source} has a broken geometry. Mend it, or leave it out."
             ) from None
     return _frame({name: _typed(column) for name, column in columns.items()}, shapes, crs)
 
 
-def _shape(geometry: Any) -> shapely.Geometry:
-    """shapely reads lists point by point, and arrays at once."""
-    depth = {"Polygon": 1, "MultiPolygon": 2}.get(geometry["type"])
-
-    def arrays(lists: Any, depth: int) -> Any:
-        return [arrays(each, depth - 1) for each in lists] if depth else np.array(lists, float)
-
-    with suppress(ValueError):  # Such as heights on only some points.
-        geometry = (
-            geometry | {"coordinates": arrays(geometry["coordinates"], depth)}
-            if depth
-            else geometry
-        )
-    return shapely.geometry.shape(geometry)
-
-
 def _typed(values: list[Any]) -> pandas.Series:
     """JSON values under one type, if that loses nothing."""
-    if {type(value) for value in values} - {type(None)} in (
-        {str},
-        {bool},
-        {int},
-        {float},
-        {int, float},
-    ):
+    kinds = {type(value) for value in values} - {type(None)}
+    if kinds in ({str}, {bool}, {int}, {float}, {int, float}):
         with suppress(pa.ArrowException, OverflowError, UnicodeError):
             return _series(pa.array(values))
     return pandas.Series(values, dtype=object)

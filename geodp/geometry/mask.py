@@ -1,18 +1,21 @@
 """Where points may count: inside a public region, and outside public exclusions."""
 
+import os
 import threading
-from functools import cached_property
+from contextlib import closing
+from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
 
-from geodp.domain.arrays import Bools, Floats
+from geodp.domain.arrays import Bools, Floats, Ints
 from geodp.domain.bounds import Bounds
-from geodp.domain.crs import is_geographic
+from geodp.domain.crs import crs_name, is_geographic, transformer
 from geodp.domain.errors import GeodpError
 from geodp.domain.limits import MAX_MASK_POLYGONS, MAX_MASK_VERTICES
-from geodp.geometry.extents import extent_of
+from geodp.geometry.extents import extent_of, within_a_turn
 from geodp.geometry.regions import Polygons, folded, polygons_in
 
 _SIDE = 256
@@ -48,8 +51,7 @@ class Mask:
 
     def contains(self, x: Floats, y: Floats) -> Bools:
         """Whether each point counts."""
-        if self.geographic:
-            x = x - 360 * np.round(x / 360)
+        x = within_a_turn(x) if self.geographic else x
         kept = np.ones(len(x), bool)
         with self._lock:
             sieves = self._sieves
@@ -98,6 +100,10 @@ def _merged(option: str, source: Any, crs: str, bounds: Bounds | None) -> Any:
     if source is None:
         return None
     try:
+        if isinstance(source, str | os.PathLike):
+            from geodp.geometry.layers import read_layer
+
+            source = read_layer(source, screen=partial(_screen, crs, bounds))
         polygons = polygons_in(crs, source, bounds)
     except GeodpError as error:
         raise GeodpError(f"{option}: {error}") from None
@@ -105,31 +111,55 @@ def _merged(option: str, source: Any, crs: str, bounds: Bounds | None) -> Any:
         where = " near the bounds" if bounds else ""
         raise GeodpError(f"{option} holds no polygon{where}. Check the file and its CRS.")
     polygons = folded(polygons, 0) if is_geographic(crs) else polygons
-    if bounds and _too_detailed(polygons):
-        polygons = polygons[_near(polygons, bounds, is_geographic(crs))]
-    if _too_detailed(polygons):
-        raise GeodpError(
-            f"{option} has {shapely.get_num_geometries(polygons).sum():,} polygons with "
-            f"{shapely.get_num_coordinates(polygons).sum():,} vertices, and the limits are "
-            f"{MAX_MASK_POLYGONS:,} and {MAX_MASK_VERTICES:,}. Merge or simplify them in your GIS. "
-            "To count in each of many small places, use --zones."
-        )
+    if bounds and _too_detailed(_size(polygons)):
+        polygons = polygons[_near(shapely.bounds(polygons), bounds, is_geographic(crs))]
+    if _too_detailed(size := _size(polygons)):
+        raise _refusal(f"{option} has", size)
     if not len(polygons):
         raise GeodpError(f"{option} holds no polygon near the bounds. Check the file and its CRS.")
     # Only polygons that meet are merged, which spares the overlay of many that lie apart.
     return shapely.disjoint_subset_union_all(polygons[~shapely.is_empty(polygons)])
 
 
-def _too_detailed(polygons: Polygons) -> bool:
-    return (
-        shapely.get_num_geometries(polygons).sum() > MAX_MASK_POLYGONS
-        or shapely.get_num_coordinates(polygons).sum() > MAX_MASK_VERTICES
+def _screen(crs: str, bounds: Bounds | None, path: Path) -> None:
+    """Refuse a file as soon as its polygons that lie wholly within the bounds pass a limit."""
+    from geodp.geometry.skimming import skim_shapes
+
+    size, name = np.zeros(2, np.int64), cache(crs_name)
+    with closing(skim_shapes(path)) as batches:
+        for shapes, declared in batches:
+            counted = shapely.get_dimensions(shapes) == 2
+            if bounds:
+                project = transformer(name(declared) if declared else crs, crs).transform
+                for x, y in shapely.bounds(shapes).T.reshape(2, 2, -1):  # Opposite corners.
+                    corners = np.transpose(project(x, y))
+                    counted &= _near(np.tile(corners, 2), bounds, is_geographic(crs))
+            size += _size(shapes[counted])
+            if _too_detailed(size):
+                raise _refusal("The file has at least", size)
+
+
+def _size(polygons: Polygons) -> Ints:
+    """The numbers of parts and of vertices."""
+    counts = shapely.get_num_geometries(polygons), shapely.get_num_coordinates(polygons)
+    return np.sum(counts, axis=1, dtype=np.int64)
+
+
+def _too_detailed(size: Ints) -> bool:
+    return size[0] > MAX_MASK_POLYGONS or size[1] > MAX_MASK_VERTICES
+
+
+def _refusal(opening: str, size: Ints) -> GeodpError:
+    return GeodpError(
+        f"{opening} {size[0]:,} polygons with {size[1]:,} vertices, and the limits are "
+        f"{MAX_MASK_POLYGONS:,} and {MAX_MASK_VERTICES:,}. Merge or simplify them in your GIS. "
+        "To count in each of many small places, use --zones."
     )
 
 
-def _near(polygons: Polygons, bounds: Bounds, geographic: bool) -> Bools:
-    """Which polygons have an extent that meets the bounds."""
-    west, south, east, north = shapely.bounds(polygons).T
+def _near(extents: Floats, bounds: Bounds, geographic: bool) -> Bools:
+    """Which rows of west, south, east and north meet the bounds."""
+    west, south, east, north = extents.T
     far_side = bounds.east + 360 * (bounds.east < bounds.west)
     turns = np.array([[-360], [0], [360]]) * geographic
     beside = (west + turns <= far_side) & (east + turns >= bounds.west)

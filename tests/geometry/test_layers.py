@@ -127,6 +127,28 @@ def test_wkt_that_was_cut_short_is_refused(tmp_path):
         read_layer(tmp_path / "z.csv")
 
 
+def test_a_nul_byte_does_not_cost_a_zone_its_shape(tmp_path):
+    (tmp_path / "z.csv").write_text(f'z,WKT\na,"{WEST}"\nb\0,"{EAST}"\n')
+    with pytest.raises(GeodpError, match=r"Line 3 .* NUL byte"):
+        read_layer(tmp_path / "z.csv")
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {},
+        {"crs": {"type": "name", "properties": {"name": "urn:ogc:def:crs:OGC:1.3:CRS84"}}},
+        {"crs": {"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::27700"}}},
+        {"crs": {"type": "EPSG", "properties": {"code": 3857}}},
+        {"conformsTo": ["[ogc-json-fg-1-0.1:core]"], "coordRefSys": "[EPSG:27700]"},
+    ],
+)
+def test_geojson_has_the_crs_that_gdal_finds(members, tmp_path):
+    geojson(path := tmp_path / "z.json", {"properties": {}}, {"properties": {}})
+    path.write_text(json.dumps(members | json.loads(path.read_text())))
+    assert read_layer(path).crs == pyogrio.read_info(path)["crs"]
+
+
 @pytest.mark.parametrize("kind", [{}, {"type": "feature"}, {"type": None}])
 def test_a_feature_is_not_lost_for_its_type(kind, tmp_path):
     geojson(path := tmp_path / "z.geojson", {"id": 1}, {"id": 2})

@@ -10,6 +10,7 @@ import shapely
 
 from geodp.domain.axes.lattice import Lattice
 from geodp.domain.bounds import Bounds
+from geodp.geometry.grids import square_grid
 from geodp.geometry.zones import kinds
 from geodp.geometry.zones.finders import InPolygons, precedence
 
@@ -114,3 +115,27 @@ def test_points_beside_a_grids_lines_go_where_pyproj_puts_them(bounds, metres, r
     to_degrees = pyproj.Transformer.from_crs(found.layer.crs, 4326, always_xy=True)
     lon, lat = to_degrees.transform(*(corners[cells] + offsets).T)
     assert np.array_equal(found.finder(np.arange(len(corners)))(lon, lat), cells)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "metres"),
+    [
+        ((179, -18, -179, -16), 5000),
+        ((-10, 35, 30, 70), 50_000),
+        ((-40, 0, 45, 79), 200_000),
+        ((10, 50, 10.5, 50.0001), 40),
+        ((-180, -90, 180, 90), 1e6),
+        (BOUNDS, 1e6),
+    ],
+)
+def test_any_grid_agrees_with_projecting_every_point(bounds, metres, rng):
+    lattice = Lattice.covering(Bounds(*bounds), "EPSG:4326")
+    found, grid = kinds.tiling(f"grid:{metres}", lattice), square_grid(lattice, metres, 10**6)
+    lon, lat = (bounds[:2] + rng.random((50_000, 2)) * (lattice.width, lattice.height)).T
+    lon = (lon + 180) % 360 - 180
+    x, y = pyproj.Transformer.from_crs(4326, grid.crs, always_xy=True).transform(lon, lat)
+    column, row = np.digitize(x, grid.x_edges) - 1, np.digitize(y, grid.y_edges) - 1
+    finder = found.finder(np.arange(len(found.layer)))
+    np.testing.assert_array_equal(finder(lon, lat), row * (len(grid.x_edges) - 1) + column)
+    odd = np.array([np.nan, np.inf, -1e300])
+    assert set(finder(odd, odd[::-1])) <= set(range(len(found.layer)))

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from geodp.domain.arrays import Bools, Floats, Ints
 from geodp.domain.axes.labels import LabelIndex
 from geodp.domain.crs import LONLAT, transformer
+from geodp.geometry.extents import within_a_turn
 from geodp.geometry.regions import Polygons
 from geodp.geometry.zones.outlines import NOWHERE, ON_AN_OUTLINE, OutlineIndex
 
-POLAR = 70
+_POLAR = 70
 """The latitude beyond which straight edges bow too much to be looked up in degrees."""
 
 Finder = Callable[[Floats, Floats], Ints]
@@ -72,7 +73,7 @@ class InPolygons:
         self._geographic = geographic
 
     def __call__(self, x: Floats, y: Floats) -> Ints:
-        x = _within_a_turn(x) if self._geographic else x
+        x = within_a_turn(x) if self._geographic else x
         found = self._index.find(x, y)
         if len(near := np.flatnonzero(found == ON_AN_OUTLINE)):
             distinct, copies = np.unique(x[near] + 1j * y[near], return_inverse=True)
@@ -99,8 +100,8 @@ class InHexagons:
     def __call__(self, x: Floats, y: Floats) -> Ints:
         import h3.api.basic_int as h3
 
-        found = self._index.find(x := _within_a_turn(x), y)
-        polar = (abs(y) > POLAR) & (abs(y) <= 90) & np.isfinite(x)
+        found = self._index.find(x := within_a_turn(x), y)
+        polar = (abs(y) > _POLAR) & (abs(y) <= 90) & np.isfinite(x)
         near = np.flatnonzero((found == ON_AN_OUTLINE) | polar)
         points = zip(y[near].tolist(), x[near].tolist(), strict=True)
         cells = (h3.latlng_to_cell(lat, lon, self._resolution) for lat, lon in points)
@@ -115,36 +116,6 @@ class HexagonLabels(LabelIndex):
         text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
         is_integer = text.isascii() and text.isdigit() and 18 <= len(text) <= 19
         return super().find(f"{int(text):x}" if is_integer else text)
-
-
-@dataclass(frozen=True, eq=False)
-class InSquares:
-    """Half-open squares between edges. ``zones`` is by row and column, with -1 for none."""
-
-    x_edges: Floats
-    y_edges: Floats
-    zones: Ints
-
-    def __call__(self, x: Floats, y: Floats) -> Ints:
-        column, row = (
-            np.searchsorted(edges[1:-1], values, "right")
-            for values, edges in ((x, self.x_edges), (y, self.y_edges))
-        )
-        return self.zones[row, column]  # Points beyond the edges are also beyond the bounds.
-
-
-class InUtmSquares:
-    """The same, for points in degrees. Only those near an outline are projected: that is slow."""
-
-    def __init__(self, squares: InSquares, crs: tuple[str, str], outlines: Polygons) -> None:
-        self._squares, self._crs = squares, crs
-        self._index = _index_of_arcs(outlines, np.diff(squares.x_edges).max() / 1000 * 1.5)
-
-    def __call__(self, x: Floats, y: Floats) -> Ints:
-        found = self._index.find(x := _within_a_turn(x), y)
-        near = np.flatnonzero(found == ON_AN_OUTLINE)
-        found[near] = self._squares(*transformer(*self._crs).transform(x[near], y[near]))
-        return found
 
 
 class NearestPoint:
@@ -186,15 +157,9 @@ def labels_of(ids: Sequence[object], hexagons: bool = False) -> LabelIndex:
 def _index_of_arcs(outlines: Polygons, longest_km: float) -> OutlineIndex:
     """For outlines in degrees whose true edges are straight on the ground, and so bow poleward."""
     south, north = shapely.total_bounds(outlines)[1::2]
-    stretch = 1 / np.cos(np.radians(min(max(-south, north), POLAR + 1)))
+    stretch = 1 / np.cos(np.radians(min(max(-south, north), _POLAR + 1)))
     chord = longest_km / 111
     return OutlineIndex(outlines, tolerance=np.radians(chord) * chord * stretch**2)
-
-
-def _within_a_turn(longitudes: Floats) -> Floats:
-    if longitudes.min(initial=0) >= -180 and longitudes.max(initial=0) <= 180:
-        return longitudes
-    return longitudes - 360 * np.round(longitudes / 360)
 
 
 def _in_space(lon: Floats, lat: Floats) -> Floats:

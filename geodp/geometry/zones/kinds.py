@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,15 +20,15 @@ from geodp.geometry import grids
 from geodp.geometry.extents import extent_of, in_own_crs, lonlat_extent
 from geodp.geometry.layers import read_layer
 from geodp.geometry.regions import CIRCLE_VERTICES, Polygons, circles, folded, polygons_in
+from geodp.geometry.skimming import has_more_features
 from geodp.geometry.zones import finders
+from geodp.geometry.zones.squares import InSquares
 from geodp.memory import check_cells_fit
 
 if TYPE_CHECKING:
     import geopandas
 
 _MOST_LISTED = 40
-_LARGEST_IN_DEGREES = 20_000
-"""In metres. The sides of larger squares bow so much that most points would be projected anyway."""
 _VERTEX_BYTES = 120
 """How much a build's peak grows with each vertex of the circles of ``--within``, as measured."""
 
@@ -98,30 +99,16 @@ def _squares(metres: float, lattice: Lattice, option: str) -> Candidates:
     import geopandas
 
     grid = grids.square_grid(lattice, metres, MAX_ZONES, f"{option} grid:")
-    ids = [f"E{x:.12g}N{y:.12g}" for x, y in grid.boxes[:, :2].tolist()]
-    regions = grid.regions(lattice)
-    west, south, east, north = shapely.total_bounds(regions)
-    in_degrees = (
-        lattice.geographic
-        and lattice.width <= grids.UTM_DEGREES
-        and not grids.needs_cylinder(lattice)
-        and metres <= _LARGEST_IN_DEGREES
-        and max(-west, east) < 180
-        and max(-south, north) < finders.POLAR
-    )
+    x_names, y_names = ([f"{v:.12g}" for v in edges[:-1].tolist()] for edges in grid[1:])
+    ids, regions = [f"E{x}N{y}" for y in y_names for x in x_names], grid.regions(lattice)
 
     def finder(kept: Ints) -> finders.Finder:
         zones = np.full((len(grid.y_edges) - 1, len(grid.x_edges) - 1), -1)
         zones.flat[kept] = np.arange(len(kept))
-        squares = finders.InSquares(grid.x_edges, grid.y_edges, zones)
-        if in_degrees:
-            return finders.InUtmSquares(squares, (lattice.crs, grid.crs), regions[kept])
-        return squares
+        return InSquares(grid, zones, lattice, shapely.total_bounds(regions))
 
     layer = geopandas.GeoDataFrame({"cell": ids}, geometry=grid.squares, crs=grid.crs)
-    return Candidates(
-        layer, "cell", regions, finder, lattice.crs if in_degrees else grid.crs, "grid"
-    )
+    return Candidates(layer, "cell", regions, finder, lattice.crs, "grid")
 
 
 def from_layer(
@@ -129,7 +116,7 @@ def from_layer(
 ) -> Candidates:
     """The zones of a layer. Features with one id are parts of one zone."""
     with _about_zones():
-        features = read_layer(source)
+        features = read_layer(source, screen=_screen)
     if not 0 < len(features) <= MAX_ZONES:
         raise GeodpError(f"--zones must hold 1 to {MAX_ZONES:,} zones, not {len(features):,}.")
     features, id_column = _with_ids(features, id_column)
@@ -165,6 +152,13 @@ def from_layer(
         "polygons",
         ranks,
     )
+
+
+def _screen(path: Path) -> None:
+    if has_more_features(path, MAX_ZONES):
+        raise GeodpError(
+            f"The file has over {MAX_ZONES:,} zones, the limit. Use fewer, larger ones."
+        )
 
 
 @contextmanager

@@ -50,7 +50,7 @@ class Layout(NamedTuple):
 def _nearest(centres: Floats, count: int) -> sparse.csr_array:
     """Weights on each zone's nearest others, falling with their rank."""
     size = len(centres)
-    found = spatial.KDTree(centres).query(centres, count + 1)[1]
+    found = spatial.KDTree(centres).query(centres, count + 1, workers=-1)[1]
     weights = np.exp(-np.arange(count + 1) / count) * (found != np.arange(size)[:, None])
     starts = np.arange(size + 1) * (count + 1)
     return sparse.csr_array((weights.ravel(), found.ravel(), starts), (size, size))
