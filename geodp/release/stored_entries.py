@@ -23,11 +23,12 @@ def read_entries(
     stored: Container, name: str, described: Any, shape: Sequence[int], valued: bool
 ) -> tuple[TableEstimate, NoisyTable]:
     """Call it within ``stored.checked()``."""
-    keys = ["counts", *["positions"] * valued]
-    estimates = TableEstimate(*(stored.array(f"{name}/{key}", np.float64, shape) for key in keys))
+    # Unpacking takes room of its own, so the largest array comes first.
     measured = NoisyTable(
         stored.array(f"{name}/parts", np.int64, (1 + valued, *shape)), **described
     )
+    keys = ["counts", *["positions"] * valued]
+    estimates = TableEstimate(*(stored.array(f"{name}/{key}", np.float64, shape) for key in keys))
     scalars = (measured.step, measured.scale, measured.variance, *(measured.total or ()))
     is_sound = all(conforms(each, float) and abs(each) < 1e60 for each in scalars)
     if not (is_sound and min(scalars[:3]) > 0 and len(scalars) in (3, 5)):

@@ -1,21 +1,44 @@
 """A table on zones in a release file: its zones, its estimates and its noisy entries."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import shapely
 
+from geodp.domain.arrays import Bools
 from geodp.domain.crs import crs_name
 from geodp.domain.manifest import Manifest
 from geodp.domain.measurements import NoisyTable
+from geodp.geometry.regions import Polygons
 from geodp.geometry.zones.listing import Zones
 from geodp.release import container
 from geodp.release.foreign_bytes import check_wkb, is_plain, read_arrow
 from geodp.release.stored_entries import entry_arrays, read_entries
 from geodp.release.table_estimate import TableEstimate
+
+_BATCH = 1 << 15
+
+
+class _StoredZones(Zones):
+    """Zones whose counted areas stay WKB, in a quarter of the memory, until they are used.
+
+    ``counted`` is null where the area is the outline as given.
+    """
+
+    _counted: pa.Array
+
+    def __init__(self, layer: Any, id_column: str, counted: pa.Array, covered: Bools) -> None:
+        vars(self).update(layer=layer, id_column=id_column, _counted=counted, covered=covered)
+
+    @cached_property
+    def shapes(self) -> Polygons:  # type: ignore[override]
+        counted = np.concatenate([shapely.from_wkb(each) for each in _batches(self._counted)])
+        return np.where(shapely.is_missing(counted), self.layer.geometry.to_numpy(), counted)
 
 
 def write_table(
@@ -64,28 +87,43 @@ def _read_zones(stored: container.Container, size: int) -> Zones:
 
     header = stored.header["zones"]
     try:
-        attributes, outlines = (
-            _table(stored, f"zones/{n}", size) for n in ("attributes", "outlines")
-        )
-        given, counted = map(_geometries, outlines.columns)
+        given, counted = _outlines(_table(stored, "zones/outlines", size))
+        attributes = _table(stored, "zones/attributes", size)
         frame = attributes.to_pandas(integer_object_nulls=True).reset_index(drop=True)
     except (pa.ArrowException, shapely.errors.ShapelyError, AssertionError, OSError) as error:
         raise ValueError("malformed zones") from error
-    shapes, ids = np.where(shapely.is_missing(counted), given, counted), frame[header["id"]]
-    is_area = np.isin(shapely.get_type_id(shapes), (3, 6)) | shapely.is_empty(shapes)
+    ids = frame[header["id"]]
     has_names = frame.columns.is_unique and all(isinstance(name, str) for name in frame)
     has_ids = ids.notna().all() and ids.map(np.isscalar).all() and ids.is_unique
-    if not (has_names and has_ids and np.all(is_area & shapely.is_valid(shapes))):
+    if not (has_names and has_ids):
         raise ValueError("malformed zones")
     name = next(n for n in ("geometry", *(f"geometry_{i}" for i in range(99))) if n not in frame)
     outline = geopandas.GeoSeries(given, crs=crs_name(header["crs"]))
     layer = geopandas.GeoDataFrame(frame.assign(**{name: outline}), geometry=name)
     covered = stored.array("zones/covered", np.uint8, (size,)).astype(bool)
-    return Zones(layer, header["id"], shapes, covered)
+    return _StoredZones(layer, header["id"], counted, covered)
 
 
-def _geometries(column: pa.ChunkedArray) -> np.ndarray:
-    values = np.array(column.to_pylist(), object)
+def _outlines(table: pa.Table) -> tuple[Polygons, pa.Array]:
+    """Check both columns. Return the shapes as given, and the WKB of the counted areas."""
+    outlines = []
+    for batches in zip(*map(_batches, table.columns), strict=True):
+        given, counted = map(_geometries, batches)
+        shapes = np.where(shapely.is_missing(counted), given, counted)
+        is_area = np.isin(shapely.get_type_id(shapes), (3, 6)) | shapely.is_empty(shapes)
+        if not np.all(is_area & shapely.is_valid(shapes)):
+            raise ValueError("malformed zones")
+        outlines.append(given)
+    # A copy, which does not keep the other column's bytes in memory.
+    return np.concatenate(outlines), pa.concat_arrays(table.column(1).chunks)
+
+
+def _batches(column: pa.Array | pa.ChunkedArray) -> Iterator[np.ndarray]:
+    for start in range(0, len(column), _BATCH):
+        yield np.array(column.slice(start, _BATCH).to_pylist(), object)
+
+
+def _geometries(values: np.ndarray) -> np.ndarray:
     for content in filter(None, values):
         check_wkb(content)
     with np.errstate(invalid="ignore"):

@@ -68,11 +68,15 @@ class ZoneTable:
     def select(self, wanted: Collection[str]) -> "ZoneTable":
         """The table of the slices with exactly these labels."""
         chosen = [position for position, label in enumerate(self.slices) if label in wanted]
+        manifest = self.manifest.of_slices([self.slices[i] for i in chosen])
+        # Slices that follow one another need no copy of the entries.
+        is_run = chosen and chosen[-1] - chosen[0] < len(chosen)
+        index: Any = slice(chosen[0], chosen[-1] + 1) if is_run else chosen
         return ZoneTable(
-            self.manifest.of_slices([self.slices[i] for i in chosen]),
+            manifest,
             self.zones,
-            self.estimates.of_slices(chosen),
-            self.measurements.of_slices(chosen),
+            self.estimates.of_slices(index),
+            self.measurements.of_slices(index),
         )
 
     def table(self, level: float = 0.95) -> "pandas.DataFrame":
@@ -82,21 +86,15 @@ class ZoneTable:
     def tables(self, rows: int) -> Iterator["pandas.DataFrame"]:
         """:meth:`table` in parts of about so many rows."""
         for part in self.runs(rows):
-            yield self._rows(self.summed((), at=(part,)), part.start)
+            yield self.tidy(self.summed((), at=(part,)), part.start)
 
     def runs(self, entries: int) -> list[slice]:
         """Runs of zones, or of origins, that each have about so many entries."""
         step = max(entries * len(self.zones) // self.size, 1)
         return [slice(start, start + step) for start in range(0, len(self.zones), step)]
 
-    def tidy(self, figures: Figures, zone: int | None = None) -> "pandas.DataFrame":
-        """Rows for the figures of entries, or of their sums over slices; of one zone if given."""
-        if zone is not None:
-            axis = -2 if self.manifest.flows else -1
-            figures = {name: array.take([zone], axis) for name, array in figures.items()}
-        return self._rows(figures, zone or 0)
-
-    def _rows(self, figures: Figures, first_zone: int) -> "pandas.DataFrame":
+    def tidy(self, figures: Figures, first_zone: int = 0) -> "pandas.DataFrame":
+        """Rows for the figures of a run of zones or origins: entries, or their sums over slices."""
         import pandas as pd
 
         sliced = figures["count"].ndim == self.estimates.counts.ndim
@@ -205,10 +203,10 @@ class ZoneTable:
         counts, inside = estimates.counts[:, *at], self._covered[*at, ...]
         terms = np.broadcast_to(inside, counts.shape).sum(axes)
         self._refuse_adding_people(terms.max(initial=0) > 1)
-        parts = np.array([(p[:, *at] * inside).sum(axes) * measured.step for p in measured.parts])
+        parts = np.array([_dot(p[:, *at], inside, axes) * measured.step for p in measured.parts])
         values = None
         if estimates.positions is not None:
-            values = (counts * estimates.positions[:, *at]).sum(axes, dtype=float)
+            values = _dot(counts, estimates.positions[:, *at], axes)
         counts = counts.sum(axes, dtype=float)
         return counts, values, Sums(parts, terms * measured.variance, measured.step == 1), terms > 0
 
@@ -266,6 +264,13 @@ class ZoneTable:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ZoneTable, (self.manifest, self.zones, self.estimates, self.measurements)
+
+
+def _dot(entries: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+    """``(entries * weights).sum(axes)``, without the memory for the product."""
+    every = list(range(entries.ndim))
+    kept = [axis for axis in every if axis not in axes]
+    return np.einsum(entries, every, np.broadcast_to(weights, entries.shape), every, kept)
 
 
 def _widen_for_cut_zones(

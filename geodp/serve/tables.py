@@ -3,7 +3,7 @@
 import io
 import json
 import threading
-from functools import cache, lru_cache
+from functools import cache
 from typing import Annotated, Any, cast
 
 import numpy as np
@@ -19,7 +19,7 @@ from geodp.export.metadata import file_metadata
 from geodp.export.tables.choropleth import lonlat_shapes
 from geodp.export.tables.tidy import with_factors
 from geodp.release.queries.columns import with_columns
-from geodp.release.zone_table import Figures, ZoneTable
+from geodp.release.zone_table import ZoneTable
 from geodp.serve.counts import CountQuery
 from geodp.serve.selections import Selections
 
@@ -46,7 +46,6 @@ class _Views:
     def __init__(self, selections: Selections, whole: ZoneTable) -> None:
         self._selections, self._whole, self._working = selections, whole, threading.Lock()
         self._positions = {str(zone): at for at, zone in enumerate(whole.zones.ids.tolist())}
-        self._figures = lru_cache(2)(self._make_figures)
         self._outlines = cache(self._make_outlines)
 
     def rows(self, query: TableQuery) -> tuple[pandas.DataFrame, ZoneTable]:
@@ -61,9 +60,10 @@ class _Views:
                 f"That is {rows:,} rows, and one answer holds at most {MAX_ROWS:,}. Ask for one "
                 "zone or fewer slices, or use `geodp export`."
             )
+        at = () if zone is None else (slice(zone, zone + 1),)
         with self._working:
-            figures = self._figures(table.slices, (0,) * query.sum_slices, query.level)
-            return with_factors(table.tidy(figures, zone), table), table
+            figures = table.summed((0,) * query.sum_slices, query.level, at)
+            return with_factors(table.tidy(figures, zone or 0), table), table
 
     def geojson(self, query: ZonesQuery) -> str:
         layer = self._whole.zones.layer
@@ -79,11 +79,6 @@ class _Views:
 
     def _selected(self, query: CountQuery) -> ZoneTable:
         return cast(ZoneTable, self._selections.release(query).content)
-
-    def _make_figures(
-        self, labels: tuple[str, ...], axes: tuple[int, ...], level: float
-    ) -> Figures:
-        return (self._whole.select(set(labels)) if labels else self._whole).summed(axes, level)
 
     def _make_outlines(self) -> Any:
         shapes = shapely.orient_polygons(lonlat_shapes(self._whole))
