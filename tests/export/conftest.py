@@ -37,14 +37,21 @@ OFF_THE_GLOBE = {
     "sinusoidal": ((-20e6, -10e6, 20e6, 10e6), "ESRI:54008"),
     "winkel": ((-16.4e6, -10e6, 16.4e6, 10e6), "ESRI:54042"),
     "goode": ((-20e6, -8.6e6, 20e6, 8.6e6), "ESRI:54052"),
+    "albers-world": ((-12e6, -6e6, 12e6, 14e6), "EPSG:5070"),
+    "albers-past-the-pole": ((-4e6, 0, 4e6, 9e6), "EPSG:5070"),
+    "albers-southern": ((-16e6, -16e6, 16e6, 9e6), "EPSG:3577"),
     "past-the-antipode": ((-3.7e6, -4.8e6, 12.3e6, 11.2e6), "EPSG:3035"),
     "polar-world": ((-12.7e6, -12.7e6, 12.7e6, 12.7e6), "EPSG:6931"),
     "polar-hemisphere": ((-9e6, -9e6, 9e6, 9e6), "EPSG:6931"),
 }
+ROUND_THE_GLOBE = {
+    "equidistant": ((-20e6, -20e6, 20e6, 20e6), "ESRI:54032"),
+    "orthographic": ((-6.4e6, -6.4e6, 6.4e6, 6.4e6), "ESRI:102035"),
+}
 
 
 def release_of(place, trees, depth, slices=()):
-    bounds, crs = (PLACES | OFF_THE_GLOBE)[place]
+    bounds, crs = (PLACES | OFF_THE_GLOBE | ROUND_THE_GLOBE)[place]
     lattice = Lattice.covering(Bounds(*bounds), crs, depth)
     facts = {"budget": Budget(epsilon=1.0), "unit": Unit(kind="row"), "mechanism": "identity"}
     return Release(DensityMap(Manifest(lattice=lattice, slices=slices, **facts), trees))

@@ -120,31 +120,34 @@ def _projected_grid(surface: Surface, grid: grids.SquareGrid) -> GeoDataFrame:
     place = _place(lattice.crs, grid.in_lattice_crs(lattice, (boxes[:, :2] + boxes[:, 2:]) / 2))
     frame = GeoDataFrame(place, geometry=squares, crs=grid.crs)
     # A square's area on these projections is its true one, to within 0.2% inside a UTM zone.
-    return _answered(surface, frame, regions, shapely.area(squares) / 1e6)
+    return _answered(surface, frame, regions, regions, shapely.area(squares) / 1e6)
 
 
 def _hexagons(surface: Surface, resolution: int) -> Iterator[GeoDataFrame]:
+    from geodp.export.layers.off_globe import off_globe
     from geodp.geometry import hexagons
 
     lattice, flatten = surface.lattice, transformer(LONLAT, _EQUAL_AREA).transform
-    for cells, centres in hexagons.covering(lonlat_extent(lattice), resolution, MAX_GRID_CELLS):
+    batches = hexagons.covering(lonlat_extent(lattice), resolution, MAX_GRID_CELLS)
+    beyond = off_globe(lattice, resolution)
+    for cells, centres in batches:
         shapes = hexagons.outlines(cells, resolution)
         columns = {"h3": [f"{cell:x}" for cell in cells.tolist()]} | _place(LONLAT, centres)
         frame = GeoDataFrame(columns, geometry=shapes, crs=LONLAT)
         km2 = shapely.area(shapely.transform(shapes, flatten, interleaved=False)) / 1e6
-        yield _answered(surface, frame, in_own_crs(lattice, shapes), km2)
+        counted = (regions := in_own_crs(lattice, shapes)).copy()
+        for at in np.flatnonzero(np.isin(cells, list(beyond))):
+            counted[at] = shapely.make_valid(regions[at], method="structure") | beyond[cells[at]]
+        yield _answered(surface, frame, counted, regions, km2)
 
 
 def _answered(
-    surface: Surface, frame: GeoDataFrame, regions: Polygons, areas: Floats
+    surface: Surface, frame: GeoDataFrame, counted: Polygons, drawn: Polygons, areas: Floats
 ) -> GeoDataFrame:
-    """Add the regions' answers to a frame, and leave out the rows beyond the bounds."""
+    """Add some regions' counts and others' shades. Leave out the rows beyond the bounds."""
     lattice = surface.lattice
-    inside = _touching(regions, lattice.to_map(lattice.whole)[0], lattice.geographic)
-    estimate, shades = (
-        surface.release.judged(regions[inside]),
-        surface.shades.count(regions[inside]),
-    )
+    inside = _touching(counted, lattice.to_map(lattice.whole)[0], lattice.geographic)
+    estimate, shades = surface.release.judged(counted[inside]), surface.shades.count(drawn[inside])
     return frame[inside].assign(**_columns(estimate, shades, areas[inside])).reset_index(drop=True)
 
 

@@ -2,8 +2,8 @@
 
 A tile covers some quadrilaterals of the lattice, its *windows*: rectangles for a release in
 longitude and latitude, and otherwise a mesh. Neighbouring tiles' windows share their corners, so
-the tiles of one zoom cover the release exactly once. Where a world projection's bounds reach off
-the globe, further windows fan out from its rim, and their counts lie on the rim.
+the tiles of one zoom cover the release exactly once. Where a projection's bounds reach off the
+globe, further windows fan out from its rim, and their counts lie on the rim.
 """
 
 import math
@@ -82,7 +82,7 @@ class ProjectedView:
         self.surface, self.lattice = surface, surface.lattice
         self.extent = lonlat_extent(self.lattice)
         self._reach = within_reach(self.extent)
-        self._rim = Rim.of(self.lattice) if self.extent[1::2] == (-90, 90) else None
+        self._rim = Rim.of(self.lattice)
 
     def windows(self, tile: Tile) -> Windows:
         quads, units = self._quads(tile)

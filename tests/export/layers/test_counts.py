@@ -10,6 +10,7 @@ import pandas
 import pyogrio
 import pyproj
 import pytest
+import shapely
 
 from geodp import GeodpError
 from geodp.domain.bounds import Bounds
@@ -105,6 +106,29 @@ def test_hexagons_are_h3s_own_and_keep_the_total(uneven, layer, place, resolutio
     assert [h3.latlng_to_cell(p.y, p.x, resolution) for p in inside] == frame.h3.tolist()
     km2 = frame.h3.map(h3.cell_area)
     assert (frame.density * km2).tolist() == pytest.approx(frame["count"].tolist(), rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "place", ["mollweide-corner", "goode", "polar-world", "albers-past-the-pole", "albers-southern"]
+)
+def test_hexagons_keep_the_counts_off_the_globe(uneven, layer, place):
+    release = uneven(place)
+    assert layer(release, h3=0)["count"].sum() == pytest.approx(release.total, rel=1e-5)
+
+
+def test_counts_off_the_globe_go_to_the_nearest_hexagons_unshaded(gridded, layer):
+    counts = np.zeros((8, 8))
+    counts[7, 0] = 100  # The north-west corner of the map.
+    frame = layer(gridded(counts, "mollweide"), h3=0).query("count > 1e-6")
+    assert frame["count"].sum() == pytest.approx(100)
+    assert frame.intersects(shapely.LineString([(-180, 30), (-180, 80)])).all()
+    assert not frame.shade.any()
+
+
+@pytest.mark.parametrize("place", ["past-the-antipode", "equidistant", "orthographic"])
+def test_hexagons_that_the_crs_would_turn_inside_out_are_refused(uneven, layer, place):
+    with pytest.raises(GeodpError, match="far side of the globe"):
+        layer(uneven(place), h3=0)
 
 
 def test_points_follow_the_counts_to_within_one_a_cell(gridded, layer, rng):
