@@ -101,6 +101,12 @@ def test_a_layer_has_the_figures_and_a_style_that_sorts_them(exact, trips, distr
         assert (next(ranges).get("label") == "not covered") == is_outside
 
 
+def test_the_style_names_the_geometry_beside_an_attribute_called_geom(exact, districts, tmp_path):
+    exact(zones=districts.assign(geom="own"), zone_id="code").export(path := tmp_path / "a.gpkg")
+    named = pyogrio.read_dataframe(path, "layer_styles").f_geometry_column[0]
+    assert named == pyogrio.read_info(path, "counts")["geometry_name"] != "geom"
+
+
 def test_flows_go_out_as_lines_from_origin_to_destination(exact, trips, districts, tmp_path):
     exact(**FLOWS).export(tmp_path / "a.geojson", lines=True)
     lines, shapes = (

@@ -82,7 +82,8 @@ def write_ogr(layer: Spool, path: Path, metadata: Mapping[str, str], style: Styl
                 **_settings(layer, plain.suffix, metadata),
             )
             if style:
-                pyogrio.write_dataframe(style_table(LAYER, style), plain, "layer_styles", "GPKG")
+                table = style_table(LAYER, unused("geom", layer.schema.names), style)
+                pyogrio.write_dataframe(table, plain, "layer_styles", "GPKG")
     except (DataSourceError, DataLayerError) as error:
         reason = str(error).replace(str(plain), path.name)
         raise GeodpError(f"Could not write {path.name}: {reason} Try .parquet.") from None

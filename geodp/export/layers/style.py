@@ -39,13 +39,13 @@ def density_style(scale: Scale) -> Style:
     return Style("density", words, "shade", ranges)
 
 
-def style_table(layer: str, style: Style) -> pandas.DataFrame:
+def style_table(layer: str, geometry: str, style: Style) -> pandas.DataFrame:
     """The ``layer_styles`` table that makes a style the layer's default."""
     row = {
         "f_table_catalog": "",
         "f_table_schema": "",
         "f_table_name": layer,
-        "f_geometry_column": "geom",
+        "f_geometry_column": geometry,
         "styleName": style.name,
         "styleQML": _qml(style),
         "styleSLD": "",
