@@ -60,6 +60,21 @@ def test_a_server_that_stops_and_comes_back_with_another_release(
         assert warm(page.picture()[150:330]) == 0
 
 
+def test_links_do_not_open_another_releases_files(desktop, publish, flows):
+    page, followed = desktop.open(url := publish("replaced", flows), "9/40.73/-73.98"), []
+    page.tab.on("request", lambda request: followed.append(request.url))
+    other = publish("replacement", flows.select("Mon"))
+    page.tab.route("**/map.json", lambda route: route.continue_(url=f"{other}map.json"))
+    for link in ("#whole-table", "#full-statement"):
+        with page.tab.expect_response("**/map.json"):
+            page.tab.click(link)
+        expect(page.tab.locator("#notices")).to_contain_text("has been replaced")
+    page.tab.unroute("**/map.json")
+    assert not [address for address in followed if "?v=" in address]
+    with page.tab.expect_request(lambda request: request.url.startswith(f"{url}PRIVACY.md?v=")):
+        page.tab.click("#full-statement")
+
+
 def test_a_street_map_is_fetched_on_request_and_cannot_hide_the_counts(browser, publish, city):
     """Playwright stands in for the provider, which is never reached."""
     Image.new("RGB", (256, 256), "black").save(tile := io.BytesIO(), "PNG")

@@ -2,6 +2,25 @@
 
 import { make } from "./dom.js";
 import { portablePolygon } from "./geometry.js";
+import { json, Replaced } from "./network.js";
+import { dismiss, failed, notify } from "./notices.js";
+
+/** Point a link at one of the host's files, which it opens only while the host has this release. */
+export function linkTo(release, link, name) {
+  link.href = `${name}?v=${release.edition ?? release.fingerprint}`;
+  link.hidden = false;
+  link.onclick = async (event) => {
+    event.preventDefault();
+    try {
+      const { fingerprint } = await json("map.json");
+      dismiss("link");
+      if (fingerprint === release.fingerprint) link.cloneNode().click();
+      else failed("link", new Replaced("This map has been replaced by another since you opened it."));
+    } catch (error) {
+      notify("link", error.message);
+    }
+  };
+}
 
 export function saveArea(release, ring, answer, selections) {
   const properties = { ...answer, ...selections, ...provenance(release) };

@@ -3,6 +3,7 @@
 import { AreaView } from "./areas.js";
 import { addBackdrop } from "./backdrop.js";
 import { element, make, whileBusy } from "./dom.js";
+import { linkTo } from "./files.js";
 import { addLegend } from "./legend.js";
 import { createMap } from "./navigation.js";
 import { json } from "./network.js";
@@ -16,6 +17,7 @@ async function main() {
   element("loading").textContent = "Loading the map…";
   const release = await json("map.json");
   showAbout(release);
+  linkTo(release, element("full-statement"), "PRIVACY.md");
   addLegend();
   const map = createMap(release);
   const loading = Promise.all([

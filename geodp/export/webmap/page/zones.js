@@ -2,6 +2,7 @@
 
 import { blankWords, colour, legendTitle, scaleKey } from "./choropleth.js";
 import { element, fillTable, offer } from "./dom.js";
+import { linkTo } from "./files.js";
 import { showLegend } from "./legend.js";
 import { drawn } from "./navigation.js";
 import { failed, succeeded } from "./notices.js";
@@ -32,7 +33,7 @@ export class ZoneView {
       this.onChange();
     });
     element("download-table").hidden = false;
-    if (release.wholeTable) Object.assign(element("whole-table"), { href: release.wholeTable, hidden: false });
+    if (release.wholeTable) linkTo(release, element("whole-table"), release.wholeTable);
     element("download-table").onclick = () => onSave(this.#rows());
   }
 
