@@ -35,7 +35,8 @@ AT_LIMITS = [f"map a.{ending} --grid 26" for ending in LAYERS]
 AT_LIMITS += ["map a.fgb --grid 33", "map a.parquet --h3 11", "map a.tif --grid 3.5"]
 AT_LIMITS += ["map a.parquet --points", "map a.gpkg --points"]
 AT_LIMITS += [f"map a.pmtiles --max-zoom {zoom}" for zoom in (16, 17, 18)]
-AT_LIMITS += ["flows a.parquet", "flows a.csv", "flows a.gpkg --lines"]
+AT_LIMITS += ["flows a.parquet", "flows a.csv", "flows a.gpkg --lines", "flows a.gpkg"]
+AT_LIMITS += ["zones a.csv", "zones a.gpkg"]
 FREESTILER = f"""
 import sys, freestiler
 freestiler.freestile_file(*sys.argv[1:], min_zoom={MIN_ZOOM}, max_zoom={MAX_ZOOM}, quiet=True)
@@ -81,8 +82,10 @@ def compare(release: geodp.Release, folder: Path, title: str) -> None:
 
 
 def at_limits(folder: Path) -> None:
-    """A city of nearly 20 million points, and flows with a value among 4,096 zones."""
-    city = geodp.privatize(city_trips(1_000_000), bounds=BOUNDS, epsilon=1, unit="row")
+    """A city of nearly 20 million points, nearly a million zones, and flows among 4,096."""
+    points, options = city_trips(1_000_000), {"bounds": BOUNDS, "epsilon": 1, "unit": "row"}
+    geodp.privatize(points, zones="grid:57", **options).save(folder / "zones.geodp", overwrite=True)
+    city = geodp.privatize(points, **options)
     geodp.Release(city.content.scaled(19.9)).save(folder / "map.geodp", overwrite=True)
     x, y = np.divmod(np.arange(4096), 64)
     squares = shapely.box(x / 100, y / 100, (x + 1) / 100, (y + 1) / 100)

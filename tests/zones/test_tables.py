@@ -10,6 +10,7 @@ import shapely
 
 import geodp
 from geodp.accounting.ledger import Ledger
+from geodp.release import stored_tables
 
 FARES = {"value": "fare", "value_range": (2, 40)}
 KINDS = {"slice_by": "kind", "slices": "cash,card"}
@@ -259,3 +260,22 @@ def test_a_table_too_large_for_memory_is_refused_before_the_charge(exact, monkey
     with pytest.raises(geodp.GeodpError, match=r"entries take about .* GB.*fewer, larger zones"):
         exact(zones="grid:600", **options)
     assert not list(home.iterdir())
+
+
+def test_zones_are_read_in_batches_and_keep_their_counted_areas(exact, tmp_path, monkeypatch):
+    release = exact(bounds=(-74.1, 40.6, -73.9, 40.9))
+    release.save(path := tmp_path / "cut.geodp")
+    monkeypatch.setattr(stored_tables, "_BATCH", 5)
+    built = release.content.zones
+    assert 0 < shapely.equals_identical(built.shapes, built.layer.geometry.values).sum() < 12
+    for copy in geodp.open(path), pickle.loads(pickle.dumps(geodp.open(path))):
+        assert shapely.equals_identical(copy.content.zones.shapes, built.shapes).all()
+
+
+def test_a_run_of_slices_shares_its_entries(exact):
+    whole = exact(slice_by="kind", slices="cash,other,card", **FARES)
+    for labels in (["other", "card"], ["cash", "card"]):
+        part, rows = whole.select(labels), whole.table().query("slice in @labels")
+        pd.testing.assert_frame_equal(part.table(), rows.reset_index(drop=True))
+        shared = np.shares_memory(part.content.measurements.parts, whole.content.measurements.parts)
+        assert shared == ("other" in labels)
