@@ -15,10 +15,9 @@ from geodp.domain.limits import MAX_SLICES
 from geodp.export.webmap.description import LEVEL, STRICT_LEVEL, WebMap
 from geodp.export.webmap.geojson import encoded
 from geodp.release.answer import plain
-from geodp.release.pruning import pruned_for
 from geodp.release.zone_table import ZoneTable
 from geodp.serve.geojson import FeatureCollection, regions
-from geodp.serve.selections import Selections
+from geodp.serve.selections import Selections, narrowed
 from geodp.serve.tiles import Index, Zoom, check_address
 from geodp.version import __version__
 
@@ -139,8 +138,7 @@ def _answers(content: Any, question: Question) -> list[dict[str, Any]]:
         return [plain(_of_zones(content.select(labels), ends, level)) for labels in chosen]
     lattice = content.lattice
     place = regions(question.areas, lattice) if question.areas else lattice.to_map(lattice.whole)
-    if len(place) == 1 and len(chosen) > 2:
-        content = pruned_for(content, place)
+    content = narrowed(content, place, len(chosen))
     figures = (content.select(labels).figures(place, LEVEL) for labels in chosen)
     # The page measures for itself how much of an area is covered.
     return [plain({k: v for k, v in own.items() if k != "covered"}) for own in figures]
@@ -151,8 +149,8 @@ def _of_zones(table: ZoneTable, ends: list[_End], level: float) -> dict[str, Any
     if not known or len(ends) != 1 + table.manifest.flows or ends.count("each") > 1:
         raise GeodpError("zones takes, for each end of an entry, a zone's position, each or all.")
     added = [axis for axis, end in enumerate(ends, 1) if end == "all"]
-    at = tuple(slice(None) if end == "each" else end for end in ends if end != "all")
-    figures = {name: np.ravel(own[at]) for name, own in table.summed((0, *added), level).items()}
+    at = tuple(slice(None) if isinstance(end, str) else slice(end, end + 1) for end in ends)
+    figures = {name: np.ravel(own) for name, own in table.summed((0, *added), level, at).items()}
     return figures | {"covered": np.isfinite(figures["count"]).astype(int)}
 
 

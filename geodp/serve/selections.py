@@ -3,20 +3,24 @@
 import gzip
 import threading
 from functools import cached_property, lru_cache
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from geodp.api.release import Release
+from geodp.domain.axes.selection import select_labels
 from geodp.export.options import Options, check_drawing
 from geodp.export.tables.lines import drawing_of
 from geodp.export.tables.tiler import MOST_LINES, ZoneTiler
 from geodp.export.tiles.mercator import Tile
 from geodp.export.tiles.tiler import PNG_PIXELS, Tiler
 from geodp.release.density_map import DensityMap
+from geodp.release.pruning import pruned_for
+from geodp.release.queries.polygons import Outlines
+from geodp.release.queries.shapes import as_polygons
 
-_TILERS = 8
+_SELECTIONS = 8
 _DENSITY_TILES = 256
 _TILES = 2048
 """A tile seldom takes more than 100 KB once compressed."""
@@ -30,12 +34,13 @@ class SliceQuery(BaseModel):
 
 
 class Selections:
-    """A release, with caches of tiles for each choice of slices. Threads may share one."""
+    """A release, with caches of its choices of slices and their tiles. Threads may share one."""
 
     def __init__(self, release: Release) -> None:
         self.whole = release
         self._making = threading.Lock()
-        self._part_tiler = lru_cache(_TILERS)(self._make_tiler)
+        self._part = lru_cache(_SELECTIONS)(self._make_part)
+        self._part_tiler = lru_cache(_SELECTIONS)(self._make_tiler)
         self.densities = lru_cache(_DENSITY_TILES)(self._make_densities)
         self.tile = lru_cache(_TILES)(self._make_tile)
 
@@ -47,7 +52,8 @@ class Selections:
     def release(self, query: SliceQuery) -> Release:
         if not query.slices:
             return self.whole
-        return self.whole.select(query.slices[0] if len(query.slices) == 1 else query.slices)
+        choice = query.slices[0] if len(query.slices) == 1 else query.slices
+        return self._part(frozenset(select_labels(self.whole.manifest, choice)))
 
     def tiler(self, labels: tuple[str, ...], measure: str | None = None) -> Tiler | ZoneTiler:
         if labels == self.whole.slices and not (self.whole.manifest.zones or measure):
@@ -56,8 +62,11 @@ class Selections:
         with self._making:
             return self._part_tiler(labels, measure)
 
+    def _make_part(self, labels: frozenset[str]) -> Release:
+        return Release(self.whole.content.select(labels))
+
     def _make_tiler(self, labels: tuple[str, ...], measure: str | None) -> Tiler | ZoneTiler:
-        content = (self.whole.select(labels) if labels else self.whole).content
+        content = (self._part(frozenset(labels)) if labels else self.whole).content
         check_drawing(content.manifest, options := Options(measure=measure))
         if not isinstance(content, DensityMap):
             return ZoneTiler(drawing_of(content, options, MOST_LINES))
@@ -78,3 +87,13 @@ class Selections:
             return self.tiler(labels, measure).png(z, x, y)
         tile = self.tiler(labels, measure).vector(z, x, y)
         return tile and gzip.compress(tile, 3, mtime=0)
+
+
+def narrowed(release: DensityMap, areas: Any, selections: int) -> DensityMap:
+    """A map with the same figures for the areas, in which so many selections are quick to make."""
+    if len(areas) != 1 or selections <= 2:
+        return release
+    # An edge that rounded coordinates unsettle cuts cells which pruning would take as whole.
+    points, _ = Outlines.of(release.lattice, as_polygons(areas, release.lattice))
+    is_settled = np.array_equal(release.rounding.unsettled(points), points, equal_nan=True)
+    return pruned_for(release, areas) if is_settled else release

@@ -1,11 +1,14 @@
 """The latency of `geodp serve` on a release of a million cells, and its conduct under load.
 
     python pipelines/benchmarks/server.py
+    python pipelines/benchmarks/server.py --slices [--folder DIR]
 
-A cold tile is asked for once, so it comes from no cache. Python's own file server, sending a
-few bytes over the same kind of connection, shows what HTTP and the client cost by themselves.
+`--slices` asks small and large maps, zones and flows by slice, for changes and for tables instead.
+A cold tile is asked for once, so it comes from no cache. Python's own file server, sending a few
+bytes over the same kind of connection, shows what HTTP and the client cost by themselves.
 """
 
+import argparse
 import http.client
 import json
 import math
@@ -16,7 +19,8 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -25,6 +29,18 @@ from harness import GEODP, print_header, print_row, workspace
 import geodp
 
 CLIENTS, REQUESTS_EACH = 64, 50
+SECONDS_EACH = 0.5
+"""With ``--slices``, no further request of a kind is sent after this long."""
+WEEK, DAY, ENDS = {"slices": "weekday,hour"}, {"slices": "hour"}, {"to_x": "x2", "to_y": "y2"}
+SLICED = {
+    "small map": (20_000, DAY),
+    "large map": (5_000_000, WEEK),
+    "small zones": (20_000, DAY | {"zones": "grid:5000"}),
+    "large zones": (1_000_000, DAY | {"zones": "grid:350"}),
+    "small flows": (20_000, DAY | ENDS | {"zones": "grid:10000"}),
+    "large flows": (1_000_000, DAY | ENDS | {"zones": "grid:3000"}),
+}
+"""The rows of each release, and its options."""
 FILE_SERVER = """
 import http.server as web
 handler = web.SimpleHTTPRequestHandler
@@ -49,12 +65,14 @@ def running(command: Sequence[object], folder: object) -> Iterator[int]:
             process.terminate()
 
 
-def milliseconds(port: int, asks: Sequence[Ask]) -> list[float]:
-    """The time of each request on one connection; NaN for one that fails."""
+def milliseconds(port: int, asks: Sequence[Ask], seconds: float = math.inf) -> list[float]:
+    """The time of each request on one connection, for so many seconds; NaN for one that fails."""
+    end = time.perf_counter() + seconds
     times, headers = [], {"Accept-Encoding": "gzip", "Content-Type": "application/json"}
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
         for path, body in asks:
-            start = time.perf_counter()
+            if (start := time.perf_counter()) > end:
+                break
             try:
                 connection.request("POST" if body else "GET", path, body, headers)
                 response = connection.getresponse()
@@ -76,10 +94,15 @@ def tiles(points: np.ndarray, zooms: range, ending: str) -> list[Ask]:
     return [Ask(f"/tiles/{z}/{column}/{row}.{ending}") for z, column, row in sorted(found)]
 
 
-def questions(points: np.ndarray, rng: np.random.Generator) -> dict[str, list[Ask]]:
+def boxes_round(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     reach = np.exp(rng.uniform(math.log(0.001), math.log(0.2), (len(points), 1)))
-    boxes = np.c_[points - reach, points + reach].round(5).tolist()
-    discs = shapely.buffer(shapely.points(points[:200]), reach[:200, 0])
+    return np.c_[points - reach, points + reach].round(5)
+
+
+def questions(points: np.ndarray, rng: np.random.Generator) -> dict[str, list[Ask]]:
+    corners = boxes_round(points, rng)
+    boxes = corners.tolist()
+    discs = shapely.buffer(shapely.points(points[:200]), (corners[:, 2] - points[:, 0])[:200])
     return {
         "box": [Ask(f"/count?bbox={','.join(map(str, box))}") for box in boxes],
         "polygon of 32 vertices": [
@@ -91,36 +114,90 @@ def questions(points: np.ndarray, rng: np.random.Generator) -> dict[str, list[As
     }
 
 
+def sliced_questions(release: geodp.Release, boxes: np.ndarray, edition: str) -> dict[str, Any]:
+    """What programs ask, and what the web map asks as a visitor picks zones and hours."""
+    places = [f"bbox={','.join(map(str, box))}" for box in boxes.tolist()]
+    kinds = {
+        "box": [Ask(f"/count?{place}") for place in places],
+        "box in three hours": [Ask(f"/count?{place}&slices=07-09") for place in places],
+        "box by slice": [Ask(f"/count/by-slice?{place}") for place in places],
+        "change": [Ask(f"/change?{place}&slices=17-19&since_slices=07-09") for place in places],
+    }
+    if not release.manifest.zones:
+        return kinds
+    ids, flows = release.content.zones.ids.tolist()[: len(boxes)], release.manifest.flows
+    hours = range(len(release.slices))
+
+    def page(ends: list[Any], selections: list[list[int]]) -> Ask:
+        question = {"zones": ends[: 1 + flows], "selections": selections}
+        return Ask(f"/page/answers?v={edition}", json.dumps(question))
+
+    return kinds | {
+        "one zone's rows": [Ask(f"/table.csv?zone={zone}") for zone in ids],
+        "page: colours in an hour": [page(["each", "all"], [[hour]]) for hour in hours],
+        "page: a zone by hour": [page([at, "all"], [[h] for h in hours]) for at in range(len(ids))],
+        "page: a picked zone": [page([at, "each"], [[*hours]]) for at in range(len(ids))],
+    }
+
+
 def report(name: str, times: Sequence[float], floor: float) -> None:
     median, most = np.nanquantile(times, [0.5, 0.99])
     print_row(name, len(times), int(np.isnan(times).sum()), median, most, median / floor)
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--slices", action="store_true", help="releases with slices, and tables")
+    parser.add_argument("--folder", type=Path, help="keep those releases here, and use them again")
+    options = parser.parse_args()
     trips, rng = geodp.sample.city_trips(5_000_000), np.random.default_rng(0)
-    points = trips[["lon", "lat"]].to_numpy()[:1000]
-    with workspace() as folder:
-        release = geodp.privatize(trips, bounds=geodp.sample.BOUNDS, epsilon=1, unit="row")
-        release.save(folder / "million.geodp")
+    with workspace(options.folder) as folder:
         (folder / "small.json").write_text("{}")
         print_header("request", "number", "errors", "median ms", "99% ms", "median ratio")
         with running([sys.executable, "-uc", FILE_SERVER], folder) as port:
             times = milliseconds(port, [Ask("/small.json")] * 1000)
         floor = float(np.median(times))
         report("small file from http.server", times, floor)
-        start, kinds = time.perf_counter(), questions(points, rng)
-        with running([*GEODP, "serve", "million.geodp", "--port", 0], folder) as port:
-            ready = time.perf_counter() - start
-            for name, asks in kinds.items():
-                report(name, milliseconds(port, asks), floor)
-            mix = kinds["box"] + kinds["polygon of 32 vertices"]
-            mix += tiles(points, range(15, 17), "mvt") + tiles(points, range(15, 17), "png")
-            shares = rng.integers(len(mix), size=(CLIENTS, REQUESTS_EACH))
-            start = time.perf_counter()
-            with ThreadPoolExecutor(CLIENTS) as pool:
-                runs = list(pool.map(lambda s: milliseconds(port, [mix[i] for i in s]), shares))
-            rate = shares.size / (time.perf_counter() - start)
-            report(f"a mix from {CLIENTS} clients", np.ravel(runs), floor)
+        (with_slices if options.slices else one_map)(trips, rng, folder, floor)
+
+
+def with_slices(trips: Any, rng: np.random.Generator, folder: Path, floor: float) -> None:
+    boxes = boxes_round(trips[["lon", "lat"]].to_numpy()[:200], rng)
+    trips = trips.assign(x2=np.roll(trips.lon, 1), y2=np.roll(trips.lat, 1))
+    shared = {"bounds": geodp.sample.BOUNDS, "epsilon": 1, "unit": "row", "x": "lon", "y": "lat"}
+    shared |= {"time": "time", "timezone": "America/New_York"}
+    for name, (rows, options) in SLICED.items():
+        if not (path := folder / f"{name}.geodp").exists():
+            geodp.privatize(trips[:rows], **shared, **options).save(path)
+        release = geodp.open(path)
+        parts = "entries" if release.manifest.zones else "cells"
+        size = f"{release.content.size:,} {parts}, {len(release.slices)} slices"
+        print_row(f"**{name}**: {size}", *[""] * 5)
+        with running([*GEODP, "serve", path.name, "--port", 0], folder) as port:
+            with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+                connection.request("GET", "/map.json")
+                edition = json.load(connection.getresponse())["edition"]
+            for kind, asks in sliced_questions(release, boxes, edition).items():
+                report(kind, milliseconds(port, asks, SECONDS_EACH), floor)
+
+
+def one_map(trips: Any, rng: np.random.Generator, folder: Path, floor: float) -> None:
+    points = trips[["lon", "lat"]].to_numpy()[:1000]
+    release = geodp.privatize(trips, bounds=geodp.sample.BOUNDS, epsilon=1, unit="row")
+    release.save(folder / "million.geodp", overwrite=True)
+    start, kinds = time.perf_counter(), questions(points, rng)
+    with running([*GEODP, "serve", "million.geodp", "--port", 0], folder) as port:
+        ready = time.perf_counter() - start
+        for name, asks in kinds.items():
+            report(name, milliseconds(port, asks), floor)
+        mix = kinds["box"] + kinds["polygon of 32 vertices"]
+        mix += tiles(points, range(15, 17), "mvt") + tiles(points, range(15, 17), "png")
+        shares = rng.integers(len(mix), size=(CLIENTS, REQUESTS_EACH))
+        start = time.perf_counter()
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            runs = list(pool.map(lambda s: milliseconds(port, [mix[i] for i in s]), shares))
+        rate = shares.size / (time.perf_counter() - start)
+        report(f"a mix from {CLIENTS} clients", np.ravel(runs), floor)
     cells = len(release.content.cells[1])
     print(f"\n{cells:,} cells, ready in {ready:.1f} s. Under load, {rate:,.0f} requests a second.")
 
