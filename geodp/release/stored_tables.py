@@ -36,7 +36,7 @@ class _StoredZones(Zones):
         vars(self).update(layer=layer, id_column=id_column, _counted=counted, covered=covered)
 
     @cached_property
-    def shapes(self) -> Polygons:  # type: ignore[override]
+    def shapes(self) -> Polygons:
         counted = np.concatenate([shapely.from_wkb(each) for each in _batches(self._counted)])
         return np.where(shapely.is_missing(counted), self.layer.geometry.to_numpy(), counted)
 
