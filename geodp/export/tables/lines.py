@@ -103,9 +103,11 @@ def _clear_flows(table: ZoneTable, most: int | None) -> tuple[Ints, bool]:
 
     Only that many of the largest are kept.
     """
-    placed, found = ~shapely.is_empty(table.zones.shapes), 0
-    pairs, counts = [], []
-    for origins in table.runs(4 * BATCH_ROWS):
+    placed, runs = ~shapely.is_empty(table.zones.shapes), table.runs(4 * BATCH_ROWS)
+    # The memory of many small pieces would not go back to the system.
+    room, found, end = MAX_LINES if most is None else most * len(runs), 0, 0
+    pairs, counts = np.empty((room, 2), np.int32), np.empty(room)
+    for origins in runs:
         figures = table.summed((0,), at=(origins,))
         drawn = is_clear(figures) & placed & placed[origins, None]
         np.fill_diagonal(drawn[:, origins], False)
@@ -116,10 +118,11 @@ def _clear_flows(table: ZoneTable, most: int | None) -> tuple[Ints, bool]:
                 "as .csv or .parquet without --lines, or its largest flows as .pmtiles."
             )
         kept = np.argsort(figures["count"][drawn], kind="stable")[-(most or 0) :]
-        pairs.append((np.argwhere(drawn)[kept] + (origins.start, 0)).astype(np.int32))
-        counts.append(figures["count"][drawn][kept])
-    order = np.argsort(np.concatenate(counts), kind="stable")[-(most or 0) :]
-    return np.concatenate(pairs)[order], found > len(order)
+        start, end = end, end + len(kept)
+        pairs[start:end] = np.argwhere(drawn)[kept] + (origins.start, 0)
+        counts[start:end] = figures["count"][drawn][kept]
+    order = np.argsort(counts[:end], kind="stable")[-(most or 0) :]
+    return pairs[order], found > len(order)
 
 
 def _centres(shapes: Polygons) -> Floats:
