@@ -94,7 +94,8 @@ class Container:
         values = unpacked(section, stored, length).reshape(stored_shape)
         if stored.kind == "f" and not np.isfinite(values).all():
             raise ValueError("not finite")
-        return values.astype(dtype, casting="same_kind" if np.dtype(dtype).kind == "f" else "safe")
+        casting: Any = "same_kind" if np.dtype(dtype).kind == "f" else "safe"
+        return values.astype(dtype, casting=casting, copy=False)
 
     def unnamed_sections(self) -> Iterator[memoryview]:
         """The sections after the header, which version 1 tells apart by their order."""
@@ -129,7 +130,11 @@ def unpacked(frame: memoryview, dtype: DTypeLike, length: int) -> NDArray[Any]:
     """The contents of a Zstandard frame, if it declares exactly the size expected."""
     if zstandard.frame_content_size(frame) != np.dtype(dtype).itemsize * length:
         raise ValueError("wrong section size")
-    return np.frombuffer(zstandard.decompress(frame), dtype, length)
+    values = np.empty(length, dtype)
+    with zstandard.ZstdDecompressor().stream_reader(frame) as reader:
+        if length and reader.readinto(values.view(np.uint8).data) != values.nbytes:
+            raise ValueError("section cut short")
+    return values
 
 
 def _packed(values: NDArray[Any]) -> tuple[str, bytes]:
