@@ -55,6 +55,7 @@ def figures(
 
     if not by_slice:
         return of(content, before)
+    content, before = _pruned(content, regions), before and _pruned(before, regions)
     return figures_by_slice(
         content.manifest,
         lambda label: of(content.select([label]), before and before.select([label])),
@@ -81,6 +82,14 @@ def _check_pair(after: Any, before: Any, own_zones: bool, by_slice: bool) -> Non
     on_zones = after.manifest.zones and before.manifest.zones
     if own_zones and not (on_zones and after.zones.same_as(before.zones)):
         raise GeodpError(f"The two releases are not tables on the same zones. {SAY_WHERE}")
+
+
+def _pruned(content: Content, regions: Any) -> Content:
+    from geodp.release.pruning import pruned_for
+
+    if isinstance(content, DensityMap):
+        return pruned_for(content, regions, len(content.slices))
+    return content
 
 
 def _in_batches(polygons: Any, selection: Any, level: float) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from geodp.release.comparability import comparison_facts
 from geodp.release.zone_table import ZoneTable
 from geodp.serve.counts import MAX_BOXES, BoxQuery, CountQuery, check_effort
 from geodp.serve.geojson import Area, FeatureCollection, regions
-from geodp.serve.selections import Selections, SliceQuery, narrowed
+from geodp.serve.selections import Selections, SliceQuery
 
 Areas = Annotated[Area | FeatureCollection, Body()]
 
@@ -102,8 +102,6 @@ def _by_slice(selections: Selections, areas: Any, query: CountQuery) -> BySlice:
         )
     if isinstance(content, ZoneTable):
         check_effort(content, areas, len(content.slices))
-    else:
-        content = narrowed(content, areas, len(content.slices))
     found = plain(figures(content, areas, query.level, None, by_slice=True))
     found["region"] = np.arange(len(areas)).repeat(len(content.slices)).tolist()
     found |= counted_fields(content.manifest) | {"slices": describe(content.manifest)}

@@ -15,9 +15,10 @@ from geodp.domain.limits import MAX_SLICES
 from geodp.export.webmap.description import LEVEL, STRICT_LEVEL, WebMap
 from geodp.export.webmap.geojson import encoded
 from geodp.release.answer import plain
+from geodp.release.pruning import pruned_for
 from geodp.release.zone_table import ZoneTable
 from geodp.serve.geojson import FeatureCollection, regions
-from geodp.serve.selections import Selections, narrowed
+from geodp.serve.selections import Selections
 from geodp.serve.tiles import Index, Zoom, check_address
 from geodp.version import __version__
 
@@ -138,7 +139,7 @@ def _answers(content: Any, question: Question) -> list[dict[str, Any]]:
         return [plain(_of_zones(content.select(labels), ends, level)) for labels in chosen]
     lattice = content.lattice
     place = regions(question.areas, lattice) if question.areas else lattice.to_map(lattice.whole)
-    content = narrowed(content, place, len(chosen))
+    content = pruned_for(content, place, len(chosen))
     figures = (content.select(labels).figures(place, LEVEL) for labels in chosen)
     # The page measures for itself how much of an area is covered.
     return [plain({k: v for k, v in own.items() if k != "covered"}) for own in figures]

@@ -3,7 +3,7 @@
 import gzip
 import threading
 from functools import cached_property, lru_cache
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -16,9 +16,6 @@ from geodp.export.tables.tiler import MOST_LINES, ZoneTiler
 from geodp.export.tiles.mercator import Tile
 from geodp.export.tiles.tiler import PNG_PIXELS, Tiler
 from geodp.release.density_map import DensityMap
-from geodp.release.pruning import pruned_for
-from geodp.release.queries.polygons import Outlines
-from geodp.release.queries.shapes import as_polygons
 
 _SELECTIONS = 8
 _DENSITY_TILES = 256
@@ -87,13 +84,3 @@ class Selections:
             return self.tiler(labels, measure).png(z, x, y)
         tile = self.tiler(labels, measure).vector(z, x, y)
         return tile and gzip.compress(tile, 3, mtime=0)
-
-
-def narrowed(release: DensityMap, areas: Any, selections: int) -> DensityMap:
-    """A map with the same figures for the areas, in which so many selections are quick to make."""
-    if len(areas) != 1 or selections <= 2:
-        return release
-    # An edge that rounded coordinates unsettle cuts cells which pruning would take as whole.
-    points, _ = Outlines.of(release.lattice, as_polygons(areas, release.lattice))
-    is_settled = np.array_equal(release.rounding.unsettled(points), points, equal_nan=True)
-    return pruned_for(release, areas) if is_settled else release

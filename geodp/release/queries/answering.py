@@ -40,6 +40,8 @@ class Answerer:
     Trees that are a selection from a larger estimate give that as ``whole``.
     """
 
+    _walked = 0  # The boxes of all answerers, since each selection of slices has its own.
+
     def __init__(
         self,
         lattice: Lattice,
@@ -50,7 +52,7 @@ class Answerer:
         if rounding is not None:
             self.rounding = rounding
         self._lattice, self._trees, self._whole = lattice, trees, whole or trees
-        self._nodes, self._walked = sum(len(tree.rects) for tree in trees), 0
+        self._nodes = sum(len(tree.rects) for tree in trees)
         self._lock = threading.Lock()
 
     def counts(self, regions: Any) -> Any:
@@ -70,7 +72,7 @@ class Answerer:
         if is_geometry(regions):
             return self._polygon_moments(regions)
         given = as_boxes(regions)
-        self._walked += given.size // 4
+        Answerer._walked += given.size // 4
         compiled, profiles = self._walked > _INTERPRETED, self._profiles_for(given)
         grid = self.rounding.cells
 

@@ -130,7 +130,7 @@ def test_areas_of_a_folder(request, asker, publish, areas, name, selections):
 def test_the_server_charts_an_area_from_a_pruned_map(city, areas):
     whole = city.content
     for area in (areas[[at]] for at in (0, 7, 15, 16, 20, 29)):
-        small = pruned_for(whole, area)
+        small = pruned_for(whole, area, 24)
         for labels in (["03"], ["17", "18"]):
             found, wanted = (pd.DataFrame(m.select(labels).figures(area)) for m in (small, whole))
             pd.testing.assert_frame_equal(found, wanted, rtol=1e-5)
