@@ -18,6 +18,7 @@ from geodp.sources.values.numbers import DECIMAL, extract, matches, numbers
 
 _POINT, _MULTIPOINT, _LAST_TYPE = 1, 4, 17
 _HAS_SRID = 0x2000_0000
+_SHORTEST_WKB = 9  # The header of a shorter value would be read from the next row.
 _WKB_HEAD = 64  # A MultiPoint's header and first point fit in this many bytes.
 
 _SRID = r"(?i)^\s*(?:SRID=\d+;\s*)?"
@@ -136,7 +137,7 @@ def _from_bytes(array: pa.Array, x_first: bool | None) -> Points:
     data = np.concatenate([data[offsets[0] : offsets[-1]], np.zeros(_WKB_HEAD, np.uint8)])
     starts, ends = offsets[:-1] - offsets[0], offsets[1:] - offsets[0]
     filled = present(array) & (ends > starts)
-    is_wkb = filled & (data[starts] <= 1)
+    is_wkb = filled & (data[starts] <= 1) & (ends - starts >= _SHORTEST_WKB)
     found = Points.missing(len(array))
     found.put(is_wkb, _from_wkb(data, starts[is_wkb], ends[is_wkb]))
     rows = np.flatnonzero(filled & ~is_wkb)
@@ -162,7 +163,7 @@ def _from_wkb(data: Ints, starts: Ints, ends: Ints) -> Points:
     if (extended := body - starts > 5).any():
         srids[extended] = read(starts + 5, "i4", little)[extended].clip(0)
     shapes = (kind > _POINT) & (kind != _MULTIPOINT) & (kind <= _LAST_TYPE)
-    members = np.where(kind == _MULTIPOINT, read(body, "u4", little), 0)
+    members = np.where((kind == _MULTIPOINT) & (body + 4 <= ends), read(body, "u4", little), 0)
     if members.any():
         little, kind, body = header(np.where(members > 0, body + 4, starts))
     whole = (kind == _POINT) & (body + 16 <= ends) & (members <= 1)
