@@ -11,11 +11,17 @@ from geodp.mechanisms.auto.descent import FINISH, FRACTIONS, JUMP, ROUNDS
 
 
 class Noted(Simulated):
-    """Follows the network, or a fixed rule to get it started, and notes every move."""
+    """Follows the network, or a fixed rule to get it started, and notes every move.
 
-    def __init__(self, case, networks, by_rule):
+    Some descents stray from the network's moves in their fullest cells. It then learns to go on
+    well from moves that it does not yet favour, and so to judge them fairly.
+    """
+
+    def __init__(self, case, networks, by_rule, rng):
         super().__init__(case, networks)
-        self.by_rule, self.notes = by_rule, {}
+        self.by_rule, self.rng, self.notes = by_rule, rng, {}
+        most = max(self.setting.total, 200)
+        self.strays_above = between(rng, 100, most) if rng.random() < 0.25 else np.inf
         self.moves = np.full((ROUNDS, self.tree.capacity), -1, np.int8)
 
     def choose(self, nodes, level, round_, allowed):
@@ -23,6 +29,10 @@ class Noted(Simulated):
         scores = apply(self.networks["move"], features)
         scores[~allowed] = -np.inf
         moves = self._rule(nodes, level, allowed) if self.by_rule else scores.argmax(axis=0)
+        strays = np.flatnonzero(self.shrunk[nodes] > self.strays_above)
+        if len(strays) and not self.by_rule:
+            scores = _shaken(self.rng, scores[:, strays], self.shrunk[nodes[strays]], 0.3)
+            moves[strays] = scores.argmax(axis=0)
         self.notes[level, round_], self.moves[round_, nodes] = (nodes, features, allowed), moves
         return moves
 
@@ -50,6 +60,7 @@ class Forked(Simulated):
         self.first, self.rng, self.forks = first, rng, []
         most = max(3 * first.setting.total, 600)
         self._below = between(rng, 25, 500) if rng.random() < 0.55 else between(rng, 500, most)
+        self._below = min(self._below, first.strays_above)
         self._twins = np.full(self.tree.capacity, OUTSIDE)
         self._twins[ROOT] = ROOT
 
@@ -60,28 +71,34 @@ class Forked(Simulated):
         return children
 
     def choose(self, nodes, level, round_, allowed):
-        scores = apply(self.networks["move"], self.features(nodes, level, round_))
-        scores[~allowed] = -np.inf
         twins = self._twins[nodes]
-        twins[self.first.moves[round_, twins] < 0] = OUTSIDE
-        moves = np.where(twins >= 0, self.first.moves[round_, twins], scores.argmax(axis=0))
+        moves = self.first.moves[round_, twins].astype(int)
+        twins[moves < 0] = OUTSIDE
+        if len(new := np.flatnonzero(moves < 0)):
+            moves[new] = super().choose(nodes[new], level, round_, allowed)
         counts = self.first.shrunk[twins]
         chance = (
             (twins >= 0) * (counts < self._below) * np.where(counts < self._below / 12, 0.8, 0.5)
         )
         forks = np.flatnonzero(self.rng.random(len(nodes)) < chance)
         if len(forks):
-            scores = scores[:, forks] / between(self.rng, 0.08, 1.2, len(forks))
-            scores[self.setting.depth - level == JUMP] += 2
-            scores += self.rng.gumbel(size=scores.shape)
-            scores -= 1e5 * (4 ** JUMP[:, None] > 2 * counts[forks] + 4)
-            scores[moves[forks], np.arange(len(forks))] = -np.inf
             noted, features, _ = self.first.notes[level, round_]
-            usual, other = moves[forks], scores.argmax(axis=0)
             features = features[:, np.searchsorted(noted, twins[forks])]
+            scores = apply(self.networks["move"], features)
+            scores = _shaken(self.rng, scores, counts[forks], 1.2)
+            scores[~allowed] = -np.inf
+            scores[self.setting.depth - level == JUMP] += 2
+            scores[moves[forks], np.arange(len(forks))] = -np.inf
+            usual, other = moves[forks], scores.argmax(axis=0)
             self.forks.append((features, twins[forks], nodes[forks], usual, other))
             moves[forks], self._twins[nodes[forks]] = other, OUTSIDE
         return moves
+
+
+def _shaken(rng, scores, counts, hottest):
+    """Scores whose highest is a draw at a random temperature, and no jump to needless cells."""
+    scores = scores / between(rng, 0.08, hottest, len(counts)) + rng.gumbel(size=scores.shape)
+    return scores - 1e5 * (4 ** JUMP[:, None] > 2 * counts + 4)
 
 
 def imitations(rng, descent):

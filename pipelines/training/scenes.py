@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
+from scipy.spatial import KDTree
 
 from geodp import sample
 
@@ -38,7 +39,7 @@ def scene(rng, sets):
         points = venues(rng, points) if rng.random() < 0.5 else points
     elif kind > 0.68:
         points = streets(rng, downtown(rng, points)) if rng.random() < 0.7 else points
-        points = tracks(rng, points)
+        points = tracks(rng, points) if rng.random() < 0.5 else roads(rng, points)
     elif kind > 0.53:
         points = blurred(rng, downtown(rng, points), 2e-3) if rng.random() < 0.6 else points
         points = venues(rng, points)
@@ -48,7 +49,11 @@ def scene(rng, sets):
         points = blurred(rng, downtown(rng, points), between(rng, 1e-3, 6e-3))
     if rng.random() < (0.5 if kind > 0.33 else 0.15):
         points = hotspots(rng, points)
+    if rng.random() < 0.25:
+        points = waters(rng, points)
     points = _reframed(rng, points)
+    if rng.random() < 0.15:
+        points = rounded(rng, points)
     if rng.random() < 0.15:  # Strays, and the thin countryside between towns.
         strays = rng.random(2 * int(len(points) * between(rng, 0.001, 0.1))).view(complex)
         points = np.r_[points, strays]
@@ -121,6 +126,38 @@ def tracks(rng, points):
     return np.r_[blurred(rng, fixes, between(rng, 5e-5, 2e-3)), others]
 
 
+def roads(rng, points):
+    """Add traffic on a network of roads: each junction is joined to a few that are near it."""
+    junctions = rng.choice(points, int(between(rng, 40, 3000)))
+    junctions = blurred(rng, junctions, between(rng, 1e-3, 3e-2, len(junctions)))
+    plane = np.c_[junctions.real, junctions.imag]
+    start = np.repeat(junctions, 3)
+    end = junctions[KDTree(plane).query(plane, [2, 3, 5])[1].ravel()]
+    traffic = rng.lognormal(0, rng.uniform(0.7, 1.8), len(end)) * abs(end - start) ** rng.random()
+    road, along = np.repeat(np.arange(len(end)), _dealt(rng, traffic)), rng.beta(0.8, 0.8, POINTS)
+    bend = 0.3j * rng.standard_normal(len(end))[road] * along * (1 - along)
+    fixes = start[road] + (end - start)[road] * (along + bend)
+    others = rng.choice(points, int(POINTS * between(rng, 0.02, 1.5)))
+    return np.r_[blurred(rng, fixes, between(rng, 5e-5, 1e-3)), others]
+
+
+def waters(rng, points):
+    """Empty some rivers and lakes, whose shores are sharp."""
+    for centre in rng.choice(points, rng.integers(1, 6)):
+        offset = (points - centre) * _rotation(rng) / between(rng, 0.004, 0.04)
+        shore = offset.real + np.sin(offset.imag * rng.uniform(0.1, 0.5))
+        points = points[(abs(shore) > 1) | (abs(offset.imag) > between(rng, 2, 60))]
+        if len(points) < 100:
+            break
+    return points
+
+
+def rounded(rng, points):
+    """Keep few decimals of the coordinates."""
+    step = between(rng, 1e-4, 3e-3)
+    return cropped(np.round(points / step) * step)
+
+
 def cities(rng, points, sets):
     """Put shrunken maps at some of the points, like dense cities on a continent."""
     sizes = _dealt(rng, rng.lognormal(0, rng.uniform(1, 2), int(between(rng, 8, 300))))
@@ -154,7 +191,9 @@ def _reframed(rng, points):
     points = points - CENTRE if rng.random() < 0.5 else (points - CENTRE).conj()
     rotation = _rotation(rng) if rng.random() < 0.6 else 1j ** rng.integers(4)
     zoom = between(rng, 0.6, 1.2) if rng.random() < 0.85 else between(rng, 0.02, 0.6)
-    return cropped(points * rotation * zoom + CENTRE + 0.05 * _normal(rng, 1))
+    points = points * rotation * zoom
+    points += rng.uniform(-0.15, 0.15) * points.conj()  # Bounds are seldom square on the ground.
+    return cropped(points + CENTRE + 0.05 * _normal(rng, 1))
 
 
 def _dealt(rng, weights, total=POINTS):

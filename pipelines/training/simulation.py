@@ -17,6 +17,8 @@ from geodp.mechanisms.auto.descent import Descent
 # Moves are compared without smoothing, which is slow, and mostly by expected errors, which vary
 # far less than those of one draw of noise.
 _EXPECTED = 0.7
+# Cells cost time and memory. A tree of the usual size is charged this much, beside an error of 3.
+_USUAL_TREE = 0.03
 
 
 class Case(NamedTuple):
@@ -148,11 +150,12 @@ class Outcome(LearnedEstimate):
     def weigh(self, mix):
         """For a mix of the workloads, set each node's ``cost`` and ``price``.
 
-        The cost is the error within the node. The price is what a unit of variance in its own
-        estimate adds to the error of the families above it.
+        The cost is the error within the node, and a little for each of its descendants. The price
+        is what a unit of variance in its own estimate adds to the error of the families above it.
         """
         self.straight, self.diagonal = np.tensordot(mix, self._weights, 1)
         self.cost, self.price = mix @ self._costs, np.zeros(self.tree.size)
+        self.cost += _USUAL_TREE / (max(self.setting.total, 0) / 4 + 3000)
         for nodes in reversed(self._levels):
             self.cost[nodes] += self.cost[self.tree.children(nodes)].sum(axis=0)
         self.price[ROOT] = mix @ self._whole

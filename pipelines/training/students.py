@@ -1,7 +1,4 @@
-"""The four networks under training: their sizes, their examples and their losses.
-
-An example is a column: the features, a weight, and then whatever the loss needs.
-"""
+"""The four networks under training: their sizes, and their losses on examples."""
 
 import copy
 from itertools import pairwise
@@ -10,18 +7,10 @@ import numpy as np
 import torch
 from truth import HAAR
 
-from geodp.inference.learned.quadtree_index import quarters_under
 from geodp.mechanisms.auto.descent import FINISH
 
 BATCH = 2048
 _HAAR = torch.tensor(HAAR.T, dtype=torch.float32)
-
-
-def sampled(rng, importance, size):
-    """About ``size`` positions, drawn by importance, and the inverse of their chances."""
-    chances = np.minimum(importance * size / (importance.sum() + 1e-300), 1)
-    chosen = np.flatnonzero(rng.random(len(chances)) < chances)
-    return chosen, 1 / chances[chosen]
 
 
 class Student:
@@ -29,7 +18,7 @@ class Student:
 
     widths: tuple[int, ...]
     patience = 60_000  # With fewer examples than this, it would learn their noise.
-    batches, memory, pace = 1, 1_000_000, 1
+    batches, memory, pace = 2, 3_000_000, 1
 
     def __init__(self):
         layers = [torch.nn.Linear(*pair) for pair in pairwise(self.widths)]
@@ -43,7 +32,11 @@ class Student:
         self.examples, self.remembered = None, 0
 
     def network(self):
-        return [(each.weight.numpy(), each.bias.numpy()[:, None]) for each in self.average[::2]]
+        """A copy of the running average, as geodp applies it."""
+        return [
+            (each.weight.numpy().copy(), each.bias.numpy()[:, None].copy())
+            for each in self.average[::2]
+        ]
 
     def load(self, layers):
         for model in (self.model, self.average):
@@ -70,18 +63,7 @@ class Student:
             if torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1, foreach=True).isfinite():
                 self.optimiser.step()
         for mean, latest in zip(self.average.parameters(), self.model.parameters(), strict=True):
-            mean.lerp_(latest.detach(), 0.03)
-
-
-def _asked(outcome, name):
-    return [np.hstack(parts) for parts in zip(*outcome.asked[name], strict=True)]
-
-
-def _drawn(rng, importance, size):
-    """Positions and weights that give each run the same say, unless it is tiny."""
-    chosen, weights = sampled(rng, importance**0.75, size)
-    weights *= importance[chosen]
-    return chosen, weights / (weights.sum() + 1e-300) * size * min(1, len(importance) / 300)
+            mean.lerp_(latest.detach(), 0.02)
 
 
 def _surprise(squared_error, log_variance):
@@ -90,13 +72,7 @@ def _surprise(squared_error, log_variance):
 
 
 class Up(Student):
-    widths, batches = (62, 96, 64, 2), 5
-
-    def observe(self, rng, outcome):
-        features, nodes, mean, deviation = _asked(outcome, "up")
-        some, weights = _drawn(rng, outcome.price[nodes] * deviation**2, 600)
-        shift = (outcome.true[nodes] - mean) / deviation
-        self.remember(np.vstack([features[:, some], weights, shift[some]]))
+    widths, batches = (67, 96, 64, 48, 2), 4
 
     def loss(self, outputs, facts):
         error = (outputs[:, 0] - facts[:, 0]) ** 2
@@ -104,21 +80,7 @@ class Up(Student):
 
 
 class Down(Student):
-    widths, batches = (65, 128, 64, 8), 6
-
-    def observe(self, rng, outcome):
-        features, nodes, children, quarters, variances = _asked(outcome, "down")
-        whole, noise = outcome.counts[nodes], variances.sum(axis=0)
-        fullness = (whole + 0.1 * noise**0.5) / (whole + noise**0.5)
-        some, weights = _drawn(rng, outcome.straight[nodes] * noise * fullness, 1200)
-        nodes, quarters, deviation = nodes[some], quarters[:, some], np.sqrt(noise[some])
-        # Counts far from zero are brought nearer, so that float32 keeps their differences.
-        excess = np.maximum(quarters - 50 * deviation, 0)
-        counts = [quarters - excess, outcome.true[children[:, some]] - excess]
-        counts = np.vstack([*counts, whole[some] - excess.sum(axis=0)]) / deviation
-        diagonal = outcome.diagonal[nodes] / outcome.straight[nodes]
-        facts = [variances[:, some] / noise[some], counts, diagonal]
-        self.remember(np.vstack([features[:, some], weights / fullness[some], *facts]))
+    widths, batches = (78, 128, 96, 64, 8), 6
 
     def loss(self, outputs, facts):
         variances, quarters, true, whole, diagonal = facts.split([4, 4, 4, 1, 1], dim=1)
@@ -138,17 +100,7 @@ class Down(Student):
 
 
 class Inside(Student):
-    widths = (33, 32, 24, 5)
-
-    def observe(self, rng, outcome):
-        features, leaves, symmetry = _asked(outcome, "inside")
-        truth, epsilon = outcome.descent.case[:2]
-        scale = outcome.counts[leaves] + 0.5
-        some, weights = _drawn(rng, outcome.straight[leaves] * scale**2, 2000)
-        places, scale = outcome.place[leaves[some]], scale[some]
-        quarters = truth.counts[truth.children[places, quarters_under(symmetry[some])]] * epsilon
-        facts = [quarters / scale, 1 - 0.5 / scale, truth.cut[places] * (epsilon / scale) ** 2]
-        self.remember(np.vstack([features[:, some], weights, *facts]))
+    widths = (50, 64, 48, 5)
 
     def loss(self, outputs, facts):
         true, whole, cut = facts.split([4, 1, 1], dim=1)
@@ -164,7 +116,7 @@ def _smooth_scores():
 
 
 class Move(Student):
-    widths, batches, memory, pace = (39, 64, 48, 20), 3, 2_000_000, 0.6
+    widths, batches, memory, pace = (48, 80, 48, 20), 4, 5_000_000, 0.6
     patience, basis = 300_000, _smooth_scores()
 
     def network(self):

@@ -21,6 +21,9 @@ from geodp.release.tree import Shape, Tree
 # and for the rare box that holds a few points where the noise hid them.
 _VARIANCE_MARGIN, _WITHIN_CELL_MARGIN, _HIDDEN_CLUMP = 2.3, 4.0, 3.0
 
+_BANDS = (0, 1.5, 4)
+"""Counts over their deviations. The share of a level's cells in each band describes its texture."""
+
 _LEAST_TO_SMOOTH = (1.0, 2.0)
 """The count from which a leaf is quartered, and from which those quarters are."""
 
@@ -74,6 +77,7 @@ class LearnedEstimate:
         self.plain = self._weighted * self.plain_variances
         self._context = self._describe(self._least_squares())
         self.local, self.local_variances = self.plain.copy(), self.plain_variances.copy()
+        self._peaks = np.zeros(len(self.local), np.float32)  # Each node's fullest quarter.
         self.counts, self.variances, self.within_cell_variances = np.zeros((3, self.tree.capacity))
 
     def run(self) -> None:
@@ -96,7 +100,7 @@ class LearnedEstimate:
 
     def _least_squares(self) -> Floats:
         """Returns sums per level that tell how clumped and how empty its families are."""
-        sums = np.zeros((self.setting.depth + 3, 5))
+        sums = np.zeros((self.setting.depth + 3, 5 + len(_BANDS)))
         for level, inner in reversed(list(enumerate(self.inner))):
             for part in batches(len(inner), 8192):
                 children = self.tree.children(nodes := inner[part])
@@ -108,37 +112,49 @@ class LearnedEstimate:
                 clumping = ((quarters**2).sum(axis=0) - noise) / (square + 1e-9) - 0.25
                 clumped = reliability @ np.clip(clumping, -0.5, 1)
                 empty = reliability @ (quarters < 0.02 * whole).mean(axis=0)
-                sums[level] += (
-                    reliability.sum(),
-                    clumped,
-                    empty,
-                    len(nodes),
-                    (quarters < 0).sum() / 4,
-                )
+                single = reliability @ (quarters.max(axis=0) > 0.9 * whole)
+                scores = quarters / np.sqrt(self.plain_variances[children])
+                below = [np.count_nonzero(scores < band) / 4 for band in _BANDS]
+                sums[level] += (reliability.sum(), clumped, empty, single, len(nodes), *below)
         return sums
 
     def _describe(self, sums: Floats) -> Floats:
         """A column of features per level: its texture, the next one's, and that of all below."""
 
         def texture(sums: Floats) -> Floats:
-            reliability, clumped, empty, families, negative = sums.T
-            shares = (np.array([clumped, empty]) + 0.4) / (reliability + 2)
-            return np.vstack([shares * 5 - 1, (negative + 1) / (families + 4) * 8 - 2])
+            shares = (sums.T[1:4] + 0.4) / (sums.T[0] + 2)
+            bands = (np.diff(sums.T[5:], axis=0, prepend=0) + 1) / (sums.T[4] + 4)
+            return np.vstack([shares * 5 - 1, bands * 8 - 2])
 
         levels = np.arange(len(sums) - 1)
         floor = self.setting.depth - levels
         return stack(
             len(levels),
             texture(sums[:-1]),
-            texture(sums[1:]),
-            texture(np.cumsum(sums[::-1], axis=0)[-2::-1]),
-            [np.log1p(sums[:-1, 0]) / 4, np.log1p(sums[:-1, 3]) / 4 - 1],
+            texture(sums[1:])[:4],
+            texture(np.cumsum(sums[::-1], axis=0)[-2::-1])[:4],
+            [np.log1p(sums[:-1, 0]) / 4, np.log1p(sums[:-1, 4]) / 4 - 1],
             [np.minimum(levels, 16) / 4 - 2, floor == 1, floor == 2, np.minimum(floor, 8) / 4 - 1],
             self.setting.features(),
         )
 
     def _corrections(self, nodes: Ints) -> Floats:
         return (self.plain[nodes] - self.local[nodes]) / np.sqrt(self.plain_variances[nodes])
+
+    def _sources(self, nodes: Ints) -> tuple[Floats, Floats, Floats]:
+        """Where local estimates come from: the own count's weight and pull, and a peak within."""
+        variances, precision, local = (
+            self.plain_variances[nodes],
+            self.precision[nodes],
+            self.local[nodes],
+        )
+        deviations = np.sqrt(variances)
+        pull = (self._weighted[nodes] - precision * local) * deviations
+        return (
+            precision * variances * 2,
+            squash(pull * 2) * 2,
+            self._peaks[nodes] / (abs(local) + deviations) * 2,
+        )
 
     def _estimate_upward(self, nodes: Ints, level: int) -> None:
         """Upward: estimate nodes from within. This removes most noise from empty areas."""
@@ -156,7 +172,7 @@ class LearnedEstimate:
             logged(variances * (4 / noise)) * 2,
             squash(self._corrections(children)) * 3,
             logged(variances / self.plain_variances[children]) * 2,
-            tree.first[children] > 0,
+            self.precision[children] * self.plain_variances[children] * 2,
             squash(tree.per_cell(self.plain, tree.around(nodes, symmetry), level) * per_noise),
             squash([*gaps, mean]),
             self.precision[nodes] * variance * 2,
@@ -166,7 +182,7 @@ class LearnedEstimate:
             *self._ancestor_features(tree.parents(parents), level, per_noise),
         )
         shift, shrink = self.ask("up", features, nodes, mean, deviation)
-        self.local[nodes] = mean + deviation * shift
+        self.local[nodes], self._peaks[nodes] = mean + deviation * shift, quarters[0]
         self.local_variances[nodes] = variance * np.exp(np.clip(shrink, -4, 2))
 
     def _ancestor_features(
@@ -205,7 +221,7 @@ class LearnedEstimate:
             squash(quarters * per_quarter) * 2,
             logged(variances * (4 / noise)) * 2,
             squash(self._corrections(children)) * 3,
-            tree.first[children] > 0,
+            *self._sources(children),
             squash(tree.per_cell(self.counts, ring, level + 1) * per_quarter) * 2,
             squash(around * per_quarter) * 2,
             squash([whole / deviation, gap / deviation, whole]),
@@ -255,8 +271,10 @@ class LearnedEstimate:
         sw, s, se, w, e, nw, n, ne = tree.per_cell(self.counts, tree.around(leaves), level)
         symmetry = canonical_symmetry(np.array([sw + s + w, s + se + e, w + nw + n, e + n + ne]))
         around, scale = tree.around(leaves, symmetry), self.counts[leaves] + 0.5
+        ring = tree.ring_around(leaves, around, symmetry)
         features = stack(
             len(leaves),
+            squash(tree.per_cell(self.counts, ring, level) * (2 / scale).astype("f4")) * 2 - 1,
             squash(tree.per_cell(self.counts, around, level) * (2 / scale).astype("f4")) * 2 - 1,
             (tree.level.take(around) < level).mean(axis=0, dtype=np.float32),
             (tree.first.take(around) > 0).mean(axis=0, dtype=np.float32),

@@ -35,7 +35,7 @@ _PATCH = _transformed(_PLACES, 1)
 _AROUND = np.array([[_PLACES.index((x + i, y + j)) for x, y in _PLACES[:4]] for i, j in _STEPS])
 _AROUND = _AROUND[_transformed(_STEPS, 0)].reshape(8, 32)
 _RING_STEP = np.array([_STEPS.index((x >> 1, y >> 1)) for x, y in _PLACES[4:]])
-_RING_QUARTER = np.array([[x % 2 + 2 * (y % 2)] for x, y in _PLACES[4:]], np.int32)
+_RING_QUARTER = np.array([x % 2 + 2 * (y % 2) for x, y in _PLACES[4:]])
 
 
 class Splittable(Protocol):
@@ -93,12 +93,16 @@ class QuadtreeIndex:
         patches = self._patches[4 * (new.start + 3) : 4 * (new.stop + 3)].reshape(-1, 16)
         patches[:, :4] = children.reshape(-1, 4)
         for part in batches(len(nodes)):
-            around = self.around(nodes[part])
-            first = self.first.take(around)
-            inner = (first > 0) & (self.level.take(around) == level[part])
-            corner = around + inner * (first - around)
-            patches[part, 4:] = (corner[_RING_STEP] + inner[_RING_STEP] * _RING_QUARTER).T
+            patches[part, 4:] = self.ring_around(nodes[part], self.around(nodes[part])).T
         return new
+
+    def ring_around(self, nodes: Ints, around: Ints, symmetry: Ints | None = None) -> Ints:
+        """The twelve neighbours that the nodes' children would have, from the nodes' own eight."""
+        first = self.first.take(around)
+        inner = (first > 0) & (self.level.take(around) == self.level[nodes])
+        corner = around + inner * (first - around)
+        quarters = QUARTERS if symmetry is None else quarters_under(symmetry)
+        return corner[_RING_STEP] + inner[_RING_STEP] * quarters[_RING_QUARTER]
 
     def parents(self, nodes: Ints) -> Ints:
         return self.partition.parents.take(np.maximum(nodes, ROOT))

@@ -20,6 +20,7 @@ ROUNDS = 2
 _DENSE_COUNT = 4000  # From this count, a cell keeps enough budget to reach the finest level.
 _LEAST_STEPS = 4  # A smaller remainder is not worth keeping.
 _UNITS_PER_LEAF = 7  # About the count that a leaf ends up with.
+_QUERY_LEVELS = (2, 4, 7)  # Those of large, medium and small boxes.
 _LEAST_SIGNAL = 3  # Below this count, what remains of the budget cannot tell quarters apart.
 
 
@@ -67,9 +68,12 @@ class Descent:
         # The jump that a node is part of: its cost in steps, and the levels still ahead and behind.
         self._jump_steps = np.zeros(size, np.int16)
         self._ahead, self._behind = np.zeros((2, size), np.int8)
-        # How fast density has been rising on the way down, and how high it is at query size.
-        self._rise, self._crowding = np.zeros((2, size), np.float32)
-        self._texture = np.array([0.3, 0.2])
+        self._steps_above = np.zeros(size, np.int16)  # Those of the last ancestor counted.
+        # How fast density has been rising on the way down, and how high it is at query sizes.
+        self._rise = np.zeros(size, np.float32)
+        self._crowding = np.zeros((size, len(_QUERY_LEVELS)), np.float32)
+        self._mean_crowding = np.ones(len(_QUERY_LEVELS))  # Over the map's points.
+        self._texture = np.array([0.3, 0.2, 0.1])
         self._room, self.coarsening = self.tree.room, 1.0
         self._wide: Ints = np.zeros(0, np.intp)
 
@@ -125,12 +129,14 @@ class Descent:
         around = tree.per_cell(self.shrunk, tree.around(nodes), level)
         family, nearby = self.shrunk[tree.siblings(nodes)], around.mean(axis=0)
         own = [noisy, shrunk, shrunk * remaining, self._even_share(nodes), family.max(axis=0)]
-        counts = np.array([*own, nearby, around.max(axis=0), around.min(axis=0)]) / self.coarsening
+        others = [family.min(axis=0), nearby, around.max(axis=0), around.min(axis=0)]
+        counts = np.array([*own, *others]) / self.coarsening
         budgets = [
             variance / 50,
             remaining + 0.01,
             spent * 5 + 0.02,
             self._jump_steps[nodes] / 40 + 0.02,
+            self._steps_above[nodes] / 40 + 0.02,
         ]
         contrasts = [(shrunk + 1) / (nearby + 1), (shrunk + 1) / (family.mean(axis=0) + 1)]
         query = setting.query_level
@@ -141,12 +147,14 @@ class Descent:
             np.log(np.clip(counts[1] / 300, 1, 3333)) / 2,
             squash(counts[0] / np.sqrt(variance)) * 2 - 1,
             np.clip(counts[2] / 15, 0, 4) - 1,
-            logged(np.array([*budgets, self._crowding[nodes], *contrasts])) * 2,
+            logged(np.array([*budgets, *self._crowding[nodes].T, *contrasts])) * 2,
+            (around < 0.1 * shrunk).mean(axis=0) * 3 - 1,
             np.array(
                 [remaining * 4 - 2, spent * 4 - 1, self._rise[nodes], self._behind[nodes] - 2]
             ),
             np.c_[[round_, min(level, 16) / 3 - 2, *(floor == n for n in range(1, 6))]],
             np.c_[[min(floor, 10) / 5 - 1, *(self._texture * 4 - 1.5)]],
+            np.c_[logged(self._mean_crowding) * 2 - 1],
             setting.features(self.coarsening),
             np.c_[hint] / 2,
         )
@@ -207,8 +215,10 @@ class Descent:
         """Split, and count where jumps end. Returns the nodes to move and those passing through."""
         new = self.split(parents)
         for values in (self.remaining, self._jump_steps, self._rise, self._crowding):
-            values[new] = np.repeat(values[parents], 4)
+            values[new] = np.repeat(values[parents], 4, axis=0)
         midway = (self.steps[parents] == 0) & (parents != ROOT)
+        above = np.where(midway, self._steps_above[parents], self.steps[parents])
+        self._steps_above[new] = np.repeat(above, 4)
         self._behind[new] = np.repeat(self._behind[parents] * midway + 1, 4)
         self._ahead[new] = np.repeat(self._ahead[parents] - 1, 4)
         self.shrunk[new] = np.repeat(self.shrunk[parents] / 4, 4)
@@ -219,8 +229,11 @@ class Descent:
         ready = nodes[landed]
         self._measure(ready, self._jump_steps[ready])
         self._update_texture(ready)
-        if level <= 7:
-            self._crowding[new] = self.shrunk[new] * 4.0**level / max(self.setting.total, 1)
+        if (finer := np.array(_QUERY_LEVELS) >= level).any():
+            shares = self.shrunk[new] / max(self.setting.total, 1)
+            gain = shares @ (shares * 4.0**level - self._crowding[new, -1])
+            self._mean_crowding[finer] += gain
+            self._crowding[new, finer] = np.c_[shares * 4.0**level]
         return ready[self.remaining[ready] > 0], nodes[~landed]
 
     def _pass_wide(self, nodes: Ints) -> None:
@@ -252,8 +265,8 @@ class Descent:
             )
 
     def _update_texture(self, nodes: Ints) -> None:
-        """Update the features for how clumped and how empty the level is, weighted by accuracy."""
-        sums = 12 * np.array([self._texture, [1, 1]])
+        """Update the features for how clumped, empty and point-like the level is, by accuracy."""
+        sums = 12 * np.array([self._texture, [1, 1, 1]])
         for part in batches(len(nodes), 16384):
             some = nodes[part]
             even, behind = self._even_share(some), self._behind[some]
@@ -262,5 +275,7 @@ class Descent:
             self._rise[some] = (self._rise[some] + rise) / 2
             reliability = (even**2 / (even**2 + 4 * self.setting.variance(self.steps[some]))) ** 2
             mass = reliability * np.minimum(ratio, np.ldexp(1.0, 2 * behind))
-            sums += [[mass @ rise, reliability @ (ratio < 0.12)], [mass.sum(), reliability.sum()]]
+            single = ratio > np.ldexp(0.85, 2 * behind)
+            sums[0] += mass @ rise, reliability @ (ratio < 0.12), mass @ single
+            sums[1] += mass.sum(), reliability.sum(), mass.sum()
         self._texture = sums[0] / sums[1]
