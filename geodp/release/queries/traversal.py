@@ -23,8 +23,8 @@ DEEPEST = MAX_GENERATIONS + 2
 PEAK_DEVIATIONS = 5
 """A leaf could hold this many standard deviations above its count: peaks have a long tail."""
 
-WIDEST_STRIP = 2.0
-"""In leaves. An estimate spreads a line's points over the leaf that holds it and its neighbour."""
+WIDEST_STRIP = 4.0
+"""In leaves. Smoothing spreads a line's points across a measured cell, which is four wide."""
 
 NO_GRID = np.zeros(2)
 

@@ -46,7 +46,7 @@ def test_the_cut_leaves_are_those_that_a_search_of_all_finds(random_tree, random
     parts = np.prod((high - low) / sides, axis=2)
     is_cut = (parts > 0) & (parts < 1)
     peaks = counts.clip(0) + PEAK_DEVIATIONS * np.sqrt(tree.variances[tree.leaves])
-    strips = counts * np.minimum(np.mean(GRID / sides, axis=1) / 2, 2)
+    strips = counts * np.minimum(np.mean(GRID / sides, axis=1) / 2, 4)
     expected = is_cut @ counts, is_cut @ strips, np.max(is_cut * peaks, axis=1) ** 2
     np.testing.assert_allclose(box_sums(tree, boxes, GRID)[2:], expected, rtol=1e-6, atol=1e-8)
 
