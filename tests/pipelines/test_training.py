@@ -49,6 +49,17 @@ def test_training_from_nothing_writes_weights_that_auto_can_load(script, points,
     assert new == shipped
 
 
+def test_training_gives_the_same_weights_on_any_number_of_cores(
+    script, points, tmp_path, monkeypatch
+):
+    pytest.importorskip("torch")
+    for cores in (1, 2):
+        monkeypatch.setattr("multiprocessing.cpu_count", lambda cores=cores: cores)
+        script("train").train([points], 12, tmp_path / f"{cores}.npz")
+    one, two = (np.load(tmp_path / f"{cores}.npz") for cores in (1, 2))
+    assert all(np.array_equal(one[name], two[name]) for name in one)
+
+
 def test_the_sweep_of_interval_constants_includes_those_in_use(script, points, seeded_build, rng):
     intervals = script("intervals")
     frame = pd.DataFrame(intervals.in_city(points).round(3), columns=["lon", "lat"])
