@@ -75,7 +75,7 @@ class Forked(Simulated):
         moves = self.first.moves[round_, twins].astype(int)
         twins[moves < 0] = OUTSIDE
         if len(new := np.flatnonzero(moves < 0)):
-            moves[new] = super().choose(nodes[new], level, round_, allowed)
+            moves[new] = self.best_moves(nodes[new], level, round_, allowed)
         counts = self.first.shrunk[twins]
         chance = (
             (twins >= 0) * (counts < self._below) * np.where(counts < self._below / 12, 0.8, 0.5)

@@ -113,7 +113,15 @@ class Descent:
         return self.tree.split(parents)
 
     def choose(self, nodes: Ints, level: int, round_: int, allowed: Bools) -> Ints:
-        """The best of the allowed moves for each node."""
+        """The network's moves, except that a dense cell always goes down.
+
+        Training covers only so many levels and points, and past those the network may stop short.
+        """
+        moves = self.best_moves(nodes, level, round_, allowed)
+        return moves + len(FRACTIONS) * ((JUMP[moves] == 0) & self._is_dense(nodes))
+
+    def best_moves(self, nodes: Ints, level: int, round_: int, allowed: Bools) -> Ints:
+        """Of the allowed moves, the one that the network scores highest for each node."""
         moves, network = np.flatnonzero(allowed), self.networks["move"]
         best = [
             apply(network, self.features(nodes[part], level, round_))[moves].argmax(axis=0)
@@ -196,8 +204,11 @@ class Descent:
         steps = np.ceil(remaining * fractions).astype(np.int64)
         steps = np.where(remaining - steps < _LEAST_STEPS, remaining, steps)
         # In a dense cell one step finds the dense child, so keep one for each level to come.
-        dense = (jump > 0) & (self.shrunk[nodes] > _DENSE_COUNT * self.coarsening)
+        dense = (jump > 0) & self._is_dense(nodes)
         return np.clip(remaining - dense * (floor - jump), 1, steps)
+
+    def _is_dense(self, nodes: Ints) -> Bools:
+        return self.shrunk[nodes] > _DENSE_COUNT * self.coarsening
 
     def _within_room(self, nodes: Ints, moves: Ints) -> Ints:
         """Shorten jumps to more cells than are useful or fit. Then stop the emptiest cells."""
