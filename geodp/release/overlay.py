@@ -33,7 +33,7 @@ def overlay(trees: Sequence[Tree]) -> Tree:
     return Tree.of(rects, shape, *sums)
 
 
-def areas_of(rects: Rects) -> Floats:
+def areas_of(rects: Ints) -> Floats:
     """The number of lattice cells in each rectangle."""
     return np.multiply(rects[:, 2] - rects[:, 0], rects[:, 3] - rects[:, 1], dtype=float)
 
